@@ -1,0 +1,7 @@
+exports_files(["LICENSE"])
+
+# Visibility for what graft's packages share and its users do not see.
+package_group(
+    name = "internal",
+    packages = ["//..."],
+)
