@@ -5,3 +5,9 @@ package_group(
     name = "internal",
     packages = ["//..."],
 )
+
+alias(
+    name = "graft",
+    actual = "//cli:graft",
+    visibility = ["//visibility:public"],
+)

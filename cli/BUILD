@@ -1,0 +1,84 @@
+load("//bazel:defs.bzl", "graft_binary", "graft_library")
+
+graft_binary(
+    name = "graft",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [":cli"],
+)
+
+# The command without its main function.
+graft_library(
+    name = "cli",
+    srcs = ["cli.cc"],
+    hdrs = ["cli.h"],
+    implementation_deps = [
+        ":command",
+        ":verbs",
+        "//ir",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [":extensions"],
+)
+
+graft_library(
+    name = "extensions",
+    hdrs = ["extensions.h"],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
+    name = "verbs",
+    srcs = [
+        "census.cc",
+        "census.h",
+        "check.cc",
+        "convert.cc",
+        "files.cc",
+        "files.h",
+        "info.cc",
+        "optimize.cc",
+        "pass_flags.cc",
+        "pass_flags.h",
+        "passes.cc",
+    ],
+    hdrs = ["verbs.h"],
+    deps = [
+        ":command",
+        "//io",
+        "//ir",
+        "//passes:optimize",
+        "//printer",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+graft_library(
+    name = "command",
+    srcs = [
+        "command.cc",
+        "console.cc",
+        "table.cc",
+        "values.cc",
+    ],
+    hdrs = [
+        "command.h",
+        "console.h",
+        "table.h",
+        "values.h",
+    ],
+    exceptions = True,  # CLI11 throws.
+    linkopts = ["-pthread"],
+    deps = [
+        ":extensions",
+        "//ir",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:cord",
+        "@cli11",
+    ],
+)

@@ -1,0 +1,111 @@
+#include "graft/cli/cli.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graft/cli/command.h"
+#include "graft/cli/console.h"
+#include "graft/cli/table.h"
+#include "graft/cli/verbs.h"
+#include "graft/ir/status.h"
+
+namespace graft::cli {
+namespace {
+
+constexpr std::string_view kVersion = "0.1.0";  // As in MODULE.bazel.
+
+struct Verb {
+  std::string_view name;
+  absl::Status (*run)(Command& command);
+  std::string_view summary;
+};
+
+// In the order of --help.
+constexpr Verb kVerbs[] = {
+    {"optimize", RunOptimize, "Make a model smaller and faster, with the same results"},
+    {"convert", RunConvert, "Write a model in another format or opset, or move its weights"},
+    {"info", RunInfo, "Summarize a model: inputs, outputs, operators, weights"},
+    {"check", RunCheck, "Check that a model is well formed"},
+    {"passes", RunPasses, "List the passes and rules of optimize"},
+};
+
+std::string Help() {
+  Table verbs("ll");
+  for (const Verb& verb : kVerbs) verbs.Add({StrCat("  ", verb.name), StrCat(verb.summary)});
+  return StrCat(
+      "graft loads an ONNX or Caffe2 model, rewrites its graph and writes it back.\n\n"
+      "Usage: graft VERB ARGUMENTS [OPTIONS]\n"
+      "       graft VERB --help\n"
+      "       graft --version\n\n"
+      "Verbs:\n",
+      verbs.ToString(),
+      "\nExample: graft optimize model.onnx smaller.onnx\n\n"
+      "The format follows the extension: .onnx and .pb are binary, .onnxtxt is ONNX text, and\n"
+      ".txtpb and .pbtxt are protobuf text. The file - is standard input or output.\n"
+      "Exit status: 0 done, 1 the model is at fault or differs, 2 the command line is.\n");
+}
+
+absl::Status Dispatch(std::vector<std::string> arguments, const Extensions& extensions,
+                      Console& console) {
+  if (arguments.empty()) return UsageError("a verb is required\n\n", Help());
+  if (arguments[0] == "help" && arguments.size() > 1) arguments = {arguments[1], "--help"};
+  const std::string name = arguments[0];
+  if (name == "--help" || name == "-h" || name == "help") return console.Write(Help());
+  if (name == "--version") return console.Write(StrCat("graft ", kVersion, "\n"));
+  arguments.erase(arguments.begin());
+
+  std::string names;
+  for (const Verb& verb : kVerbs) {
+    if (verb.name == name) {
+      Command command(verb.name, verb.summary, std::move(arguments), extensions, console);
+      const absl::Status status = verb.run(command);
+      if (command.showed_help()) return absl::OkStatus();
+      if (!IsUsageError(status)) return status;
+      return UsageError(MessageOf(status), "\nTry 'graft ", name, " --help'.");
+    }
+    StrAppend(names, names.empty() ? "" : ", ", verb.name);
+  }
+  return UsageError(Quoted(name), " is not a verb. The verbs are ", names, ".");
+}
+
+// `bazel run` starts a program in its runfiles, and says where the user was. The variable alone
+// proves nothing, since a script that Bazel runs passes it on.
+void ReturnToUsersDirectory(std::string_view program) {
+  const char* users = std::getenv("BUILD_WORKING_DIRECTORY");
+  char current[4096];
+  if (users == nullptr || getcwd(current, sizeof current) == nullptr) return;
+  const std::string runfiles = StrCat("/", program.substr(program.rfind('/') + 1), ".runfiles/");
+  if (std::string_view(current).find(runfiles) == std::string_view::npos) return;
+  if (chdir(users) != 0) std::perror(users);
+}
+
+[[noreturn]] void ExitOutOfMemory() {
+  std::fputs("graft: out of memory\n", stderr);
+  std::_Exit(1);
+}
+
+}  // namespace
+
+int Main(int argc, const char* const* argv, const Extensions& extensions) {
+  std::signal(SIGPIPE, SIG_DFL);  // `graft print | head` ends quietly, whatever the parent had set.
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an error like a full disk.
+  std::set_new_handler(ExitOutOfMemory);
+  ReturnToUsersDirectory(argv[0]);
+
+  Console console;
+  absl::Status status = Dispatch({argv + 1, argv + argc}, extensions, console);
+  status.Update(console.Flush());
+  if (status.ok()) return 0;
+  if (!status.message().empty()) console.Warn(MessageOf(status));
+  return IsUsageError(status) ? 2 : 1;
+}
+
+}  // namespace graft::cli

@@ -1,0 +1,118 @@
+#include "graft/cli/console.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <condition_variable>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "graft/ir/strings.h"
+
+namespace graft::cli {
+namespace {
+
+absl::Status OutputError() {
+  return absl::DataLossError(StrCat("standard output: cannot write: ", std::strerror(errno)));
+}
+
+}  // namespace
+
+// Keeps a line on the terminal current from a thread of its own, so that the work never polls.
+class Console::Ticker {
+ public:
+  Ticker() : thread_([this] { Run(); }) {}
+
+  ~Ticker() {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      done_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+
+  // An empty stage takes the line away.
+  void Show(std::string_view stage) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    stage_ = stage;
+    if (stage.empty()) Erase();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Run() {
+    std::unique_lock<std::mutex> lock(mutex_);
+    std::chrono::milliseconds pause(500);
+    while (!wake_.wait_for(lock, pause, [this] { return done_; })) {
+      pause = std::chrono::milliseconds(100);
+      if (stage_.empty()) continue;
+      const std::chrono::duration<double> elapsed = Clock::now() - start_;
+      std::fprintf(stderr, "\r%s... %.1f s\x1b[K", stage_.c_str(), elapsed.count());
+      drawn_ = true;
+    }
+    Erase();
+  }
+
+  void Erase() {
+    if (drawn_) std::fputs("\r\x1b[K", stderr);
+    drawn_ = false;
+  }
+
+  const Clock::time_point start_ = Clock::now();
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::string stage_;
+  bool drawn_ = false;
+  bool done_ = false;
+  std::thread thread_;  // Last, since it reads the others at once.
+};
+
+Console::Console() = default;
+Console::~Console() = default;
+
+absl::Status Console::Write(std::string_view text) {
+  ticker_.reset();
+  if (text.empty()) return absl::OkStatus();
+  return std::fwrite(text.data(), text.size(), 1, stdout) == 1 ? absl::OkStatus() : OutputError();
+}
+
+absl::Status Console::Flush() {
+  ticker_.reset();
+  return std::fflush(stdout) == 0 ? absl::OkStatus() : OutputError();
+}
+
+bool Console::OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+
+void Console::Summarize(std::string_view lines) {
+  if (!quiet) Report(lines);
+}
+
+void Console::Report(std::string_view lines) {
+  if (ticker_ != nullptr) ticker_->Show({});
+  std::string escaped;
+  while (!lines.empty()) {
+    const size_t end = std::min(lines.find('\n'), lines.size());
+    StrAppend(escaped, Printable(lines.substr(0, end)), "\n");
+    lines.remove_prefix(std::min(end + 1, lines.size()));
+  }
+  std::fwrite(escaped.data(), 1, escaped.size(), stderr);
+}
+
+void Console::Warn(std::string_view message) { Report(StrCat("graft: ", message)); }
+
+void Console::Stage(std::string_view name) {
+  if (ticker_ == nullptr) {
+    if (quiet || isatty(STDERR_FILENO) == 0) return;
+    ticker_ = std::make_unique<Ticker>();
+  }
+  ticker_->Show(name);
+}
+
+}  // namespace graft::cli

@@ -1,0 +1,75 @@
+#include "graft/cli/files.h"
+
+#include <sys/stat.h>
+
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+
+namespace graft::cli {
+
+Input::Input(Command& command, const char* argument, const char* help)
+    : console_(command.console()) {
+  const auto take_dialect = [this](const std::string& value) {
+    const std::string name = absl::AsciiStrToLower(value);
+    options_.dialect = name == "caffe2" ? Model::Dialect::kCaffe2 : Model::Dialect::kOnnx;
+    if (name == "caffe2" || name == "onnx") return absl::OkStatus();
+    return Invalid(Quoted(value), " is neither onnx nor caffe2");
+  };
+  command.Argument(argument, path_, help);
+  command.Group("Reading");
+  command.Option("--from", "onnx|caffe2", take_dialect, "What the file holds (default: onnx)");
+  command.Text("--init", "INIT_NET", options_.init_net, "A Caffe2 init net; implies --from caffe2");
+  command.Switch("--trust-external-paths", options_.trust_external_paths,
+                 "Allow external data outside the model's folder");
+  command.Group(nullptr);
+}
+
+absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
+                                                   const std::string& init_net) const {
+  if (path != "-") console_.Stage("reading");
+  LoadOptions options = options_;
+  options.init_net = init_net;
+  return graft::Load(path, options);
+}
+
+absl::Status Input::Blame(const absl::Status& status) const {
+  if (IsUsageError(status)) return status;
+  return Within(path_ == "-" ? "standard input" : path_, status);
+}
+
+Output::Output(Command& command) : console_(command.console()) {
+  command.Argument("OUT", path_, "The model to write, or - for standard output; it may be IN");
+  command.Switch("-q,--quiet", console_.quiet, "Show no progress and no summary");
+  command.Group("Writing");
+  command.Switch("--external-data", external_data_, "Put all but small tensors in a data file");
+  command.Switch("--embed-data", embed_data_, "Put all tensors in the model");
+  command.Switch("--keep-data", keep_data_, "Refer to the existing data files and copy nothing");
+  command.Text("--data-file", "NAME", options_.data_file,
+               "The data file, in OUT's folder (default: OUT.data)");
+  command.Text("--init-out", "FILE", options_.init_net, "Where to write a Caffe2 init net");
+  command.Exclusive({"--external-data", "--embed-data", "--keep-data"});
+  command.Exclusive({"--embed-data", "--data-file"});
+  command.Group(nullptr);
+}
+
+absl::Status Output::Save(Model& model) const {
+  if (path_ == "-" && Console::OutputIsTerminal()) {
+    return UsageError("a binary model is not written to a terminal; 'graft print' shows one");
+  }
+  SaveOptions options = options_;
+  if (external_data_) options.data = DataMode::kExternal;
+  if (embed_data_) options.data = DataMode::kEmbed;
+  if (keep_data_) options.data = DataMode::kKeep;
+  options.on_notice = [this](std::string_view message) { console_.Warn(message); };
+  console_.Stage("writing");
+  return graft::Save(model, path_, options);
+}
+
+std::optional<uint64_t> FileSize(const std::string& path) {
+  struct stat file = {};
+  if (path == "-" || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  return file.st_size;
+}
+
+}  // namespace graft::cli

@@ -1,0 +1,68 @@
+// The arguments and flags that every verb has for reading and for writing a model. Make these
+// before Command::Parse, and use them after it.
+
+#ifndef GRAFT_CLI_FILES_H_
+#define GRAFT_CLI_FILES_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "graft/cli/command.h"
+#include "graft/io/io.h"
+#include "graft/ir/model.h"
+
+namespace graft::cli {
+
+class Input {
+ public:
+  explicit Input(Command& command, const char* argument = "IN",
+                 const char* help = "The model to read, or - for standard input");
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+
+  // Reads the model and applies the flags to it.
+  absl::StatusOr<std::unique_ptr<Model>> Load() const { return Load(path_, options_.init_net); }
+  // A second model, under the same flags.
+  absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& path,
+                                              const std::string& init_net) const;
+
+  const std::string& path() const { return path_; }
+  // Puts the file's name before the message of a pass, which knows no files.
+  absl::Status Blame(const absl::Status& status) const;
+
+ private:
+  Console& console_;
+  std::string path_;
+  LoadOptions options_;
+};
+
+class Output {
+ public:
+  explicit Output(Command& command);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+
+  absl::Status Save(Model& model) const;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  Console& console_;
+  std::string path_;
+  SaveOptions options_;
+  bool external_data_ = false;
+  bool embed_data_ = false;
+  bool keep_data_ = false;
+};
+
+// Nothing for "-" and for what is not a regular file.
+std::optional<uint64_t> FileSize(const std::string& path);
+
+}  // namespace graft::cli
+
+#endif  // GRAFT_CLI_FILES_H_

@@ -1,0 +1,46 @@
+#include "graft/passes/optimize.h"
+
+#include "graft/cli/census.h"
+#include "graft/cli/files.h"
+#include "graft/cli/pass_flags.h"
+#include "graft/cli/verbs.h"
+
+namespace graft::cli {
+
+absl::Status RunOptimize(Command& command) {
+  BeforeAndAfter summary;
+  OptimizeOptions options;
+  bool no_inline = false;
+  command.Words("--passes", options.passes, "Run only these; 'graft passes' lists them");
+  command.Words("--skip", options.skip, "Leave these passes or rules out");
+  command.Switch("--exact", options.exact, "Leave out rewrites that may change rounding");
+  command.Switch("--no-inline", no_inline, "Keep the model's functions");
+  command.Switch("--freeze-initializers", options.freeze_initializers,
+                 "Take inputs that have a default for constants");
+  command.Switch("--trust-value-info", options.trust_value_info,
+                 "Believe declared shapes after unknown operators");
+  command.Bytes("--fold-limit", options.fold_limit,
+                "What folding one node may add (default: 1MiB)");
+  command.Integer("--opset", options.opset, 1, "Convert to this opset of the default domain");
+  command.Words("--target-ops", options.target_ops, "Create no other operators, and expand others");
+  Input input(command);
+  Output output(command);
+  PassFlags passes(command);
+  command.Example("model.onnx smaller.onnx");
+  command.Example("model.onnx static.onnx --dim batch=1 --stats");
+  GRAFT_RETURN_IF_ERROR(command.Parse());
+  options.inline_functions = !no_inline;
+  GRAFT_RETURN_IF_ERROR(passes.Apply(options));
+
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  summary.Before(*model, input.path());
+  const absl::StatusOr<OptimizeReport> report = Optimize(*model, options);
+  if (absl::IsNotFound(report.status())) return AsUsageError(report.status());
+  GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+  GRAFT_RETURN_IF_ERROR(output.Save(*model));
+  passes.Show(*report);
+  command.console().Summarize(summary.After(*model, output.path()));
+  return absl::OkStatus();
+}
+
+}  // namespace graft::cli
