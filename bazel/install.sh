@@ -3,6 +3,10 @@
 
 graft_cache=${XDG_CACHE_HOME:-$HOME/.cache}/graft
 
+# What the build takes from Debian.
+graft_packages=(g++ bazel-rules-cc bazel-skylib libabsl-dev libnanopb-dev libgtest-dev
+  libbenchmark-dev libcli11-dev nlohmann-json3-dev pybind11-dev python3-dev)
+
 note() { echo "${0##*/}: $*" >&2; }
 
 die() {
