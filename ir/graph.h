@@ -181,7 +181,6 @@ class Graph {
   void SpreadOrderLabels(Node& from);
   void AddCapture(Value& value);
   void RemoveCapture(Value& value);
-  void DropAllUses();
 
   Model* model_ = nullptr;
   Function* function_ = nullptr;

@@ -142,8 +142,8 @@ class Model {
   // Keeps `owner` alive with the model, so that Stable text and tensors may point into it.
   void Retain(std::shared_ptr<const void> owner);
   // Bounds on ids, for side tables.
-  size_t node_capacity() const { return node_capacity_; }
-  size_t value_capacity() const { return value_capacity_; }
+  size_t node_capacity() const { return nodes_.capacity; }
+  size_t value_capacity() const { return values_.capacity; }
   size_t graph_capacity() const { return graph_capacity_; }
   // Lets new nodes and values take the place of those erased so far. Until then a pointer to an
   // erased one may be asked is_erased(). No loop over nodes may be under way. O(erased).
@@ -170,7 +170,15 @@ class Model {
     uint32_t num_uses = 0;
     uint32_t slot = 0;
   };
+  template <typename T>
+  struct Slots {
+    uint32_t capacity = 0;
+    std::vector<T*> erased;
+    std::vector<T*> reusable;
+  };
 
+  template <typename T>
+  T& Construct(Slots<T>& slots);
   Graph& NewGraph(Graph* parent, Function* function);
   Node& NewNode(Graph& graph, const OpName& op);
   Value& NewValue(Graph& graph);
@@ -186,10 +194,8 @@ class Model {
   TypePool types_;
   std::unique_ptr<Tables> tables_;
   EditListener* listener_ = nullptr;
-  Node* free_nodes_ = nullptr;
-  Value* free_values_ = nullptr;
-  uint32_t node_capacity_ = 0;
-  uint32_t value_capacity_ = 0;
+  Slots<Node> nodes_;
+  Slots<Value> values_;
   uint32_t graph_capacity_ = 0;
   bool is_settled_ = false;
   Dialect dialect_ = Dialect::kOnnx;

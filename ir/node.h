@@ -162,7 +162,7 @@ class Node {
   friend class NodeRange;
   friend class Use;
 
-  Node() = default;
+  Node() : is_erased_(false), is_opaque_(false), has_subgraphs_(false) {}
 
   void Changed();
   void Adopt(const Attribute& attribute);

@@ -13,8 +13,8 @@ namespace graft {
 //    value is already named as an input or another output, or belongs to an enclosing graph.
 //  - Each value has a name that nothing else in its scope has, and named nodes are distinct. The
 //    main graph's inputs and outputs, and pinned values, keep theirs.
-//  - Initializers become Constant nodes in functions. Up to IR version 3 they become inputs in the
-//    main graph, and Constant nodes in subgraphs.
+//  - Initializers become Constant nodes in functions. Up to IR version 3 the others become inputs
+//    of the main graph.
 //
 // Saving and printing call it. O(1) for a settled model or a Caffe2 one, and otherwise linear.
 void Settle(Model& model);

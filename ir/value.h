@@ -33,6 +33,7 @@ class Use {
   void Set(Value* value);
 
  private:
+  friend class Graph;
   friend class Node;
   friend class Value;
   friend class UseRange;
