@@ -22,6 +22,8 @@ using TextSink = absl::FunctionRef<absl::Status(std::string_view text)>;
 struct PrintOptions {
   // A tensor with more elements shows as "{...}", and is not read.
   std::optional<int64_t> max_elements;
+  // A subgraph shows as its name and "{...}".
+  bool elide_subgraphs = false;
   // Shows the types of each node's results in a comment, in place of the graph's list of declared
   // types: the inferred ones where there are any, and otherwise the declared ones.
   bool types_in_comments = false;
