@@ -53,3 +53,26 @@ graft_library(
         "@abseil-cpp//absl/status",
     ],
 )
+
+graft_library(
+    name = "diff",
+    srcs = [
+        "diff.cc",
+        "pairing.cc",
+        "pairing.h",
+        "tensor_diff.cc",
+        "tensor_diff.h",
+    ],
+    hdrs = ["diff.h"],
+    implementation_deps = [
+        ":printer",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/hash",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
