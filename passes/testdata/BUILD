@@ -1,0 +1,6 @@
+load("//tests:rewrite.bzl", "rewrite_tests")
+
+rewrite_tests(
+    name = "testdata",
+    srcs = glob(["**/*.txt"]),
+)

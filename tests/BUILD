@@ -1,0 +1,58 @@
+load("@rules_shell//shell:sh_test.bzl", "sh_test")
+load("//bazel:defs.bzl", "graft_binary", "graft_library")
+
+package(default_visibility = ["//:internal"])
+
+graft_library(
+    name = "rewrite_runner",
+    testonly = True,
+    srcs = [
+        "case_file.cc",
+        "case_file.h",
+        "case_run.cc",
+        "case_run.h",
+        "directives.cc",
+        "rewrite_runner.cc",
+    ],
+    hdrs = [
+        "directives.h",
+        "rewrite_runner.h",
+    ],
+    implementation_deps = [
+        "//io",
+        "//passes:optimize",
+        "//printer",
+        "//printer:diff",
+        "//printer:parser",
+        "@abseil-cpp//absl/strings",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "//passes:rewriter",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_binary(
+    name = "rewrite_cases",
+    testonly = True,
+    srcs = ["rewrite_verbs.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":rewrite_runner",
+    ],
+)
+
+filegroup(
+    name = "hazard_models",
+    srcs = glob(["hazards/*.onnxtxt"]),
+)
+
+sh_test(
+    name = "hazards_test",
+    size = "small",
+    srcs = [":rewrite_cases"],
+    args = ["$(rootpaths :hazard_models)"],
+    data = [":hazard_models"],
+)
