@@ -15,6 +15,7 @@ namespace graft {
 
 class Node;
 class Rewriter;
+class Value;
 
 // What a rule did with a node. Unless it rewrote, it must not have edited the graph.
 struct Outcome {
@@ -30,7 +31,10 @@ constexpr Outcome Declined(const char* reason) { return {false, reason}; }
 // The phases run in this order, each as one sweep. A rule sees every node in its own phase and in
 // the last, and in those between, the nodes near an edit.
 enum class Phase : uint8_t { kSimplify, kFuse, kSink, kCleanUp };
-std::string_view NameOf(Phase phase);
+constexpr std::string_view NameOf(Phase phase) {
+  constexpr std::string_view kNames[] = {"simplify", "fuse", "sink", "clean-up"};
+  return kNames[static_cast<size_t>(phase)];
+}
 
 // A set of operators, for constexpr tables.
 class OpSet {
@@ -74,6 +78,11 @@ struct Rule {
   constexpr Rule(std::string_view rule_name, Apply function, std::string_view one_line)
       : name(rule_name), summary(one_line), apply(function) {}
 
+  // A rule that is tried on each constant initializer, when it is first seen or made.
+  using ApplyToConstant = Outcome (*)(Value& constant, Rewriter& rewriter);
+  constexpr Rule(std::string_view rule_name, ApplyToConstant function, std::string_view one_line)
+      : name(rule_name), summary(one_line), apply_to_constant(function) {}
+
   // It is tried on nodes of these operators...
   constexpr Rule At(OpSet ops) const {
     Rule rule = *this;
@@ -100,7 +109,8 @@ struct Rule {
 
   std::string_view name;
   std::string_view summary;
-  Apply apply;
+  Apply apply = nullptr;
+  ApplyToConstant apply_to_constant = nullptr;
   OpSet roots;
   Traits root_traits = 0;
   Phase phase = Phase::kSimplify;

@@ -1,0 +1,70 @@
+load("//bazel:defs.bzl", "graft_library")
+
+package(default_visibility = ["//:internal"])
+
+graft_library(
+    name = "options",
+    hdrs = [
+        "options.h",
+        "rule.h",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "//ops:schema",
+    ],
+)
+
+graft_library(
+    name = "rewriter",
+    srcs = ["rewriter.cc"],
+    hdrs = ["rewriter.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":options",
+        "//ir",
+        "//ops:dim_math",
+        "//ops:inference",
+        "//ops:registry",
+    ],
+)
+
+graft_library(
+    name = "observers",
+    srcs = ["observers.cc"],
+    hdrs = ["observers.h"],
+    deps = [
+        ":options",
+        "//ir",
+    ],
+)
+
+graft_library(
+    name = "driver",
+    srcs = [
+        "dead_code.cc",
+        "dead_code.h",
+        "driver.cc",
+        "worklist.h",
+    ],
+    hdrs = ["driver.h"],
+    implementation_deps = [":observers"],
+    visibility = ["//visibility:public"],
+    deps = [":rewriter"],
+)
+
+graft_library(
+    name = "optimize",
+    srcs = ["optimize.cc"],
+    hdrs = ["optimize.h"],
+    implementation_deps = [
+        ":driver",
+        ":observers",
+        "//passes/rules:standard",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":options",
+        "//ir",
+    ],
+)
