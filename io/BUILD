@@ -1,0 +1,42 @@
+load("//bazel:defs.bzl", "graft_library")
+
+package(default_visibility = ["//visibility:private"])
+
+graft_library(
+    name = "replace",
+    srcs = ["replace.cc"],
+    hdrs = ["replace.h"],
+    deps = [
+        "//ir",
+        "//serialization:wire",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_library(
+    name = "io",
+    srcs = [
+        "load.cc",
+        "save.cc",
+        "sniff.cc",
+        "sniff.h",
+    ],
+    hdrs = ["io.h"],
+    implementation_deps = [
+        ":replace",
+        "//printer",
+        "//printer:parser",
+        "//serialization:onnx",
+        "//serialization:textproto",
+        "//serialization:wire",
+        "@abseil-cpp//absl/strings",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

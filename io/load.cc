@@ -1,0 +1,166 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "graft/io/io.h"
+#include "graft/io/sniff.h"
+#include "graft/ir/status.h"
+#include "graft/ir/strings.h"
+#include "graft/printer/parser.h"
+#include "graft/serialization/data_folder.h"
+#include "graft/serialization/data_layout.h"
+#include "graft/serialization/file.h"
+#include "graft/serialization/image.h"
+#include "graft/serialization/onnx_reader.h"
+#include "graft/serialization/schema.h"
+#include "graft/serialization/textproto.h"
+
+namespace graft {
+namespace {
+
+using ModelOr = absl::StatusOr<std::unique_ptr<Model>>;
+
+// A smaller file is read whole: that is quicker than stepping over its weights.
+constexpr uint64_t kMaxWholeFileBytes = uint64_t{32} << 20;
+// In a larger one, a tensor with this many bytes stays in the file.
+constexpr size_t kMinGapBytes = 2048;
+
+// Reads one input. Errors start with its name.
+class Loader {
+ public:
+  // `path` is empty for an input that has no folder.
+  Loader(std::string_view name, const std::string& path, const LoadOptions& options)
+      : name_(name),
+        options_(options),
+        origin_(std::make_shared<ModelOrigin>(path, options.trust_external_paths)) {}
+
+  ModelOr FromFile(const std::shared_ptr<const InputFile>& file, Format format) {
+    if (format == Format::kBinary && file->size() > kMaxWholeFileBytes) {
+      std::string head(kSniffedBytes, '\0');
+      GRAFT_RETURN_IF_ERROR(file->Read(0, head.size(), head.data()));
+      ModelOr model = FromLargeFile(file);
+      if (!absl::IsAborted(model.status())) return Explained(std::move(model), head, format);
+    }
+    GRAFT_ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image, Image::OfFile(*file));
+    return FromImage(image, format);
+  }
+
+  ModelOr FromStream(int fd, std::optional<Format> format) {
+    GRAFT_ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image,
+                           Image::OfStream(fd, name_, wire::kMaxMessageBytes + 1));
+    return image->bytes().size() > wire::kMaxMessageBytes ? TooLarge() : FromImage(image, format);
+  }
+
+  ModelOr FromImage(const std::shared_ptr<const Image>& image, std::optional<Format> stated) {
+    if (options_.dialect == Model::Dialect::kCaffe2 || !options_.init_net.empty()) {
+      return absl::UnimplementedError("this build of graft cannot read Caffe2 models");
+    }
+    const std::string_view bytes = image->bytes();
+    Format format = stated.value_or(LooksLikeText(bytes) ? Format::kOnnxText : Format::kBinary);
+    if (format == Format::kOnnxText && wire::StartsLikeTextProto(bytes, wire::OnnxModelSchema())) {
+      format = Format::kProtoText;
+    }
+    return Explained(format == Format::kBinary     ? FromWire(image)
+                     : format == Format::kOnnxText ? FromOnnxText(bytes)
+                                                   : FromProtoText(bytes),
+                     bytes, format);
+  }
+
+ private:
+  ModelOr FromLargeFile(const std::shared_ptr<const InputFile>& file) {
+    if (file->size() > wire::kMaxMessageBytes) return TooLarge();
+    GRAFT_ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image,
+                           Image::WithoutWeights(file, wire::OnnxModelSchema(), kMinGapBytes));
+    return FromWire(image);
+  }
+
+  ModelOr FromWire(const std::shared_ptr<const Image>& image) {
+    if (image->bytes().size() > wire::kMaxMessageBytes) return TooLarge();
+    ModelOr model = onnx::ReadModel(image, origin_);
+    return model.ok() ? std::move(model) : Within(Printable(name_), model.status());
+  }
+
+  ModelOr FromProtoText(std::string_view text) {
+    GRAFT_ASSIGN_OR_RETURN(std::string bytes,
+                           wire::TextToWire(text, wire::OnnxModelSchema(), name_));
+    return FromWire(Image::Of(std::move(bytes)));
+  }
+
+  ModelOr FromOnnxText(std::string_view text) {
+    ParseOptions options;
+    options.file_name = name_;
+    options.bind_external = [&](TensorSpec& spec) { return origin_->Resolve(spec); };
+    GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, ParseModel(text, options));
+    model->set_origin(origin_);
+    return model;
+  }
+
+  // Where the input is plainly something else, that says more than the first bad byte does.
+  ModelOr Explained(ModelOr model, std::string_view head, Format format) const {
+    const std::string_view instead = model.ok() ? "" : WhatItIsInstead(head, format);
+    if (instead.empty()) return model;
+    return Invalid(Printable(name_), ": not an ONNX model: ", instead);
+  }
+
+  absl::Status TooLarge() const {
+    return Invalid(Printable(name_),
+                   ": it has 2 GiB or more, which protobuf does not allow; "
+                   "a model this large keeps its weights in external data");
+  }
+
+  std::string_view name_;
+  const LoadOptions& options_;
+  std::shared_ptr<ModelOrigin> origin_;
+};
+
+absl::Status CheckTensor(const Tensor& tensor, std::string_view name) {
+  if (!tensor.is_sparse()) return CheckData(tensor, name);
+  GRAFT_RETURN_IF_ERROR(CheckData(*tensor.sparse_values(), name));
+  return tensor.sparse_indices() ? CheckData(*tensor.sparse_indices(), name) : absl::OkStatus();
+}
+
+}  // namespace
+
+ModelOr Load(const std::string& path, const LoadOptions& options) {
+  if (path == "-")
+    return Loader("standard input", "", options).FromStream(STDIN_FILENO, options.format);
+  GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
+  const Format format = options.format.value_or(FormatOf(path));
+  Loader loader(path, path, options);
+  if (file.is_regular())
+    return loader.FromFile(std::make_shared<InputFile>(std::move(file)), format);
+  // A pipe's name, such as /dev/fd/63, seldom tells its format.
+  return loader.FromStream(file.fd(), format == Format::kBinary ? options.format : format);
+}
+
+ModelOr LoadFromBytes(std::string bytes, const LoadOptions& options) {
+  return Loader("the input", "", options).FromImage(Image::Of(std::move(bytes)), options.format);
+}
+
+absl::Status CheckExternalData(const Model& model) {
+  if (model.origin() == nullptr || !model.origin()->has_files()) return absl::OkStatus();
+  absl::Status status;
+  const auto check_attributes = [&](absl::Span<const Attribute> attributes) {
+    for (const Attribute& attribute : attributes) {
+      for (const Tensor* tensor : attribute.tensors()) {
+        if (status.ok()) status = CheckTensor(*tensor, tensor->name());
+      }
+    }
+  };
+  ForEachGraph(model, [&](const Graph& graph) {
+    for (const Value& value : graph.initializers()) {
+      if (status.ok()) status = CheckTensor(*value.initializer(), value.name());
+    }
+    for (const Node& node : graph.nodes()) check_attributes(node.attributes());
+  });
+  for (const Function* function : model.functions()) check_attributes(function->defaults());
+  return model.origin()->Blame(status);
+}
+
+}  // namespace graft

@@ -1,0 +1,154 @@
+#include "graft/io/replace.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "graft/ir/status.h"
+#include "graft/ir/strings.h"
+#include "graft/serialization/file.h"
+#include "graft/serialization/path.h"
+#include "graft/serialization/sink.h"
+
+namespace graft {
+namespace {
+
+constexpr char kOpenFiles[] = "/proc/self/fd/";
+
+// A name beside `path` that no other thread or process picks.
+std::string TemporaryBeside(std::string_view path) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return StrCat(FolderOf(path), "graft-", gettid(), "-", now, ".tmp");
+}
+
+absl::Status WriteTo(int fd, const std::string& path, WriteContents write) {
+  Sink sink(fd, path);
+  sink.Update(write(sink));
+  return sink.Finish();
+}
+
+// Leaves OUT referring to its own weights between any two steps: it first moves to the new data
+// under a temporary name, which frees the final name, and then moves again.
+absl::Status SwitchThroughTemporaryData(
+    const std::string& path, const std::string& location, PendingFile data, PendingFile model,
+    absl::FunctionRef<absl::Status(std::string_view, Sink&)> write_model,
+    WriteContents write_data) {
+  const std::string data_path = StrCat(FolderOf(path), location);
+  const std::string interim_location = TemporaryBeside(location);
+  const std::string interim_path = StrCat(FolderOf(path), interim_location);
+  const auto write_interim = [&](Sink& sink) { return write_model(interim_location, sink); };
+  GRAFT_ASSIGN_OR_RETURN(PendingFile interim_model, PendingFile::Write(path, write_interim));
+
+  // Freeing a large file takes long. Holding the old ones open puts that after the switch.
+  const Descriptor old_data(open(data_path.c_str(), O_PATH | O_CLOEXEC));
+  const Descriptor old_model(open(path.c_str(), O_PATH | O_CLOEXEC));
+
+  GRAFT_RETURN_IF_ERROR(data.Publish(interim_path));
+  if (absl::Status status = interim_model.Publish(path); !status.ok()) {
+    unlink(interim_path.c_str());
+    return status;
+  }
+  if (unlink(data_path.c_str()) != 0) return FileError("replace", data_path);
+  if (link(interim_path.c_str(), data_path.c_str()) != 0) {  // FAT has no hard links.
+    GRAFT_ASSIGN_OR_RETURN(PendingFile copy, PendingFile::Write(data_path, write_data));
+    GRAFT_RETURN_IF_ERROR(copy.Publish(data_path));
+  }
+  GRAFT_RETURN_IF_ERROR(model.Publish(path));
+  unlink(interim_path.c_str());
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, WriteContents write) {
+  struct stat old;
+  const bool replaces = stat(path.c_str(), &old) == 0;
+  if (replaces && !S_ISREG(old.st_mode)) {
+    return absl::InvalidArgumentError(
+        StrCat("cannot write ", Printable(path), ": it is not a regular file"));
+  }
+  const mode_t mode = replaces ? old.st_mode & 0777 : 0666;
+
+  // A file without a name leaves nothing behind a killed process. Not all file systems have them.
+  PendingFile file;
+  if (access(kOpenFiles, X_OK) == 0) {
+    const std::string folder = StrCat(FolderOf(path), ".");
+    file.fd_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  }
+  if (!file.fd_) {
+    std::string temporary = TemporaryBeside(path);
+    file.fd_ = Descriptor(open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    if (!file.fd_) return FileError("write", path);
+    file.temporary_path_ = std::move(temporary);
+  }
+  if (replaces) {  // As far as this user and this file system allow.
+    [[maybe_unused]] const bool kept_owner = fchown(file.fd_.get(), old.st_uid, old.st_gid) == 0;
+    fchmod(file.fd_.get(), mode);
+  }
+  GRAFT_RETURN_IF_ERROR(WriteTo(file.fd_.get(), path, write));
+  // Network file systems report a full disk only when a descriptor is closed.
+  if (close(dup(file.fd_.get())) != 0) return FileError("write", path);
+  return file;
+}
+
+PendingFile::PendingFile(PendingFile&& other) noexcept
+    : fd_(std::move(other.fd_)), temporary_path_(std::exchange(other.temporary_path_, {})) {}
+
+PendingFile::~PendingFile() {
+  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+}
+
+absl::Status PendingFile::Publish(const std::string& path) {
+  if (temporary_path_.empty()) {
+    std::string temporary = TemporaryBeside(path);
+    const std::string self = StrCat(kOpenFiles, fd_.get());
+    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      return FileError("write", path);
+    }
+    temporary_path_ = std::move(temporary);
+  }
+  if (std::rename(temporary_path_.c_str(), path.c_str()) != 0) return FileError("write", path);
+  temporary_path_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status ReplaceFile(const std::string& path, WriteContents write) {
+  struct stat old;
+  if (stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
+    const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
+    return device ? WriteTo(device.get(), path, write) : FileError("write", path);
+  }
+  const bool is_link = lstat(path.c_str(), &old) == 0 && S_ISLNK(old.st_mode);
+  const std::string target = is_link ? RealPath(path).value_or(path) : path;
+  GRAFT_ASSIGN_OR_RETURN(PendingFile file, PendingFile::Write(target, write));
+  return file.Publish(target);
+}
+
+absl::Status ReplaceModelAndData(
+    const std::string& path, const std::string& location,
+    absl::FunctionRef<absl::Status(std::string_view location, Sink&)> write_model,
+    WriteContents write_data) {
+  const std::string data_path = StrCat(FolderOf(path), location);
+  const auto write_final = [&](Sink& sink) { return write_model(location, sink); };
+  GRAFT_ASSIGN_OR_RETURN(PendingFile model, PendingFile::Write(path, write_final));
+  GRAFT_ASSIGN_OR_RETURN(PendingFile data, PendingFile::Write(data_path, write_data));
+  const bool had_data = FileId::Of(data_path).has_value();
+  if (had_data && FileId::Of(path)) {
+    return SwitchThroughTemporaryData(path, location, std::move(data), std::move(model),
+                                      write_model, write_data);
+  }
+  GRAFT_RETURN_IF_ERROR(data.Publish(data_path));
+  absl::Status status = model.Publish(path);
+  if (!status.ok() && !had_data) unlink(data_path.c_str());
+  return status;
+}
+
+}  // namespace graft

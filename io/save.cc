@@ -1,0 +1,204 @@
+#include <unistd.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "graft/io/io.h"
+#include "graft/io/replace.h"
+#include "graft/ir/settle.h"
+#include "graft/ir/status.h"
+#include "graft/ir/strings.h"
+#include "graft/printer/printer.h"
+#include "graft/serialization/data_folder.h"
+#include "graft/serialization/data_layout.h"
+#include "graft/serialization/file.h"
+#include "graft/serialization/image.h"
+#include "graft/serialization/onnx_reader.h"
+#include "graft/serialization/onnx_writer.h"
+#include "graft/serialization/path.h"
+#include "graft/serialization/schema.h"
+#include "graft/serialization/sink.h"
+#include "graft/serialization/textproto.h"
+
+namespace graft {
+namespace {
+
+using Moved = DataLayout::Moved;
+
+absl::Status PrintTo(Sink& sink, Model& model, bool embed) {
+  PrintOptions options;
+  options.embed_external_data = embed;
+  const auto write = [&](std::string_view text) {
+    sink.Write(text);
+    return sink.status();
+  };
+  return Print(model, write, options);
+}
+
+// Writes one ONNX model to a path or, if that is empty, to a stream.
+class Saver {
+ public:
+  Saver(Model& model, std::string path, const SaveOptions& options)
+      : model_(model),
+        options_(options),
+        path_(std::move(path)),
+        format_(options.format.value_or(FormatOf(path_))),
+        location_(options.data_file.empty() ? StrCat(FileNameOf(path_), ".data")
+                                            : options.data_file) {}
+
+  // Finds every error but those of the disk, and writes nothing.
+  absl::Status Plan() {
+    if (model_.dialect() == Model::Dialect::kCaffe2) {
+      return absl::UnimplementedError("this build of graft cannot write Caffe2 models");
+    }
+    if (path_.empty() && options_.data == DataMode::kExternal) {
+      return Invalid("external data needs a path for the model, not a stream");
+    }
+    Settle(model_);
+    if (format_ == Format::kOnnxText && !MayHaveReferences()) return CheckExternalData(model_);
+    GRAFT_RETURN_IF_ERROR(LayOut(FirstChoice()));
+    if (IsTooLarge() && !path_.empty() && options_.data != DataMode::kEmbed) {
+      GRAFT_RETURN_IF_ERROR(LayOut(Moved::kLarge));
+      moved_unasked_ = true;
+    }
+    if (!IsTooLarge()) return absl::OkStatus();
+    return Invalid("cannot write ", path_.empty() ? "the model" : Printable(path_), ": it needs ",
+                   writer_->size(), " bytes, and protobuf allows less than 2 GiB",
+                   moved_unasked_ ? "" : "; its weights need a data file");
+  }
+
+  absl::Status WriteToPath() {
+    GRAFT_RETURN_IF_ERROR(CheckMayReplace(path_, "choose another name"));
+    if (!layout_ || !layout_->has_data()) {
+      return ReplaceFile(path_, [&](Sink& sink) { return Write(sink); });
+    }
+    const std::string data_path = StrCat(FolderOf(path_), location_);
+    GRAFT_RETURN_IF_ERROR(CheckDataPath(data_path));
+    const auto write_model = [&](std::string_view location, Sink& sink) {
+      if (location == location_) return Write(sink);
+      return Write(onnx::ModelWriter(model_, *layout_, location), sink);
+    };
+    GRAFT_RETURN_IF_ERROR(ReplaceModelAndData(path_, location_, write_model, [&](Sink& sink) {
+      layout_->WriteData(sink);
+      return absl::OkStatus();
+    }));
+    if (moved_unasked_ && options_.on_notice) {
+      options_.on_notice(
+          StrCat("the model is over protobuf's limit of 2 GiB, so its weights went to ",
+                 Printable(data_path)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status WriteToStream(Sink& sink) {
+    sink.Update(Write(sink));
+    return sink.Finish();
+  }
+
+ private:
+  bool MayHaveReferences() const {
+    if (options_.data == DataMode::kExternal) return true;
+    if (options_.data != DataMode::kKeep && FirstChoice() == Moved::kNone) return false;
+    return model_.origin() != nullptr && model_.origin()->has_files();
+  }
+
+  Moved FirstChoice() const {
+    if (options_.data == DataMode::kExternal) return Moved::kLarge;
+    return options_.data == DataMode::kAsLoaded && !path_.empty() ? Moved::kExternal : Moved::kNone;
+  }
+
+  absl::Status LayOut(Moved moved) {
+    DataLayout::Options options = {moved, options_.data == DataMode::kKeep};
+    if (!path_.empty()) options.folder = FolderOf(path_);
+    writer_.reset();
+    const absl::Status status =
+        writer_.emplace(model_, layout_.emplace(std::move(options)), location_).status();
+    return model_.origin() != nullptr ? model_.origin()->Blame(status) : status;
+  }
+
+  bool IsTooLarge() const { return writer_->size() > wire::kMaxMessageBytes; }
+
+  absl::Status CheckDataPath(const std::string& data_path) const {
+    constexpr std::string_view kAdvice = "choose another name with --data-file";
+    if (!StaysBelowFolder(location_)) {
+      return Invalid("the data file ", Quoted(location_),
+                     " must be a relative path that stays below the model's folder");
+    }
+    if (FileNameOf(data_path) == FileNameOf(path_) &&
+        RealFolder(FolderOf(data_path)) == RealFolder(FolderOf(path_))) {
+      return Invalid("the model and its data cannot both be ", Printable(path_), "; ", kAdvice);
+    }
+    const std::optional<FileId> id = FileId::Of(data_path);
+    if (id && model_.origin() != nullptr && model_.origin()->IsModel(*id)) {
+      return Invalid("the data would replace the input ", Printable(data_path), "; ", kAdvice);
+    }
+    return CheckMayReplace(data_path, kAdvice);
+  }
+
+  // Refuses to replace a data file that the output or the input still needs.
+  absl::Status CheckMayReplace(const std::string& path, std::string_view advice) const {
+    const DataFolder* origin = model_.origin().get();
+    const std::optional<FileId> id = FileId::Of(path);
+    if (!id || origin == nullptr || !origin->Needs(*id)) return absl::OkStatus();
+    if (origin->IsModelAt(path_) && !(layout_ && layout_->Keeps(*id))) return absl::OkStatus();
+    return Invalid("cannot replace ", Printable(path), ", which holds the weights of ",
+                   Printable(origin->model_path()), "; ", advice);
+  }
+
+  absl::Status Write(Sink& sink) {
+    return writer_ ? Write(*writer_, sink) : PrintTo(sink, model_, /*embed=*/true);
+  }
+
+  absl::Status Write(const onnx::ModelWriter& writer, Sink& sink) const {
+    if (format_ == Format::kBinary) {
+      writer.Write(sink);
+      return absl::OkStatus();
+    }
+    std::string bytes;
+    Sink memory(bytes);
+    writer.Write(memory);
+    GRAFT_RETURN_IF_ERROR(memory.Finish());
+    if (format_ == Format::kProtoText)
+      return wire::WireToText(bytes, wire::OnnxModelSchema(), sink);
+    // The printer shows references as they are, so it gets a model that has the new ones.
+    GRAFT_ASSIGN_OR_RETURN(
+        const std::unique_ptr<Model> laid_out,
+        onnx::ReadModel(Image::Of(std::move(bytes)), std::make_shared<ModelOrigin>("", true)));
+    return PrintTo(sink, *laid_out, /*embed=*/false);
+  }
+
+  Model& model_;
+  const SaveOptions& options_;
+  const std::string path_;
+  const Format format_;
+  const std::string location_;
+  std::optional<DataLayout> layout_;  // Both are absent for ONNX text without references.
+  std::optional<onnx::ModelWriter> writer_;
+  bool moved_unasked_ = false;
+};
+
+}  // namespace
+
+absl::Status Save(Model& model, const std::string& path, const SaveOptions& options) {
+  if (path.empty()) return Invalid("the output's path is empty");
+  Saver saver(model, path == "-" ? "" : path, options);
+  GRAFT_RETURN_IF_ERROR(saver.Plan());
+  if (path != "-") return saver.WriteToPath();
+  Sink sink(STDOUT_FILENO, "standard output");
+  return saver.WriteToStream(sink);
+}
+
+absl::StatusOr<std::string> SaveToBytes(Model& model, const SaveOptions& options) {
+  Saver saver(model, "", options);
+  GRAFT_RETURN_IF_ERROR(saver.Plan());
+  std::string bytes;
+  Sink sink(bytes);
+  GRAFT_RETURN_IF_ERROR(saver.WriteToStream(sink));
+  return bytes;
+}
+
+}  // namespace graft

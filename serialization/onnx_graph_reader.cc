@@ -1,0 +1,498 @@
+#include "graft/serialization/onnx_graph_reader.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "graft/ir/limits.h"
+#include "graft/ir/strings.h"
+#include "graft/serialization/onnx_fields.h"
+#include "graft/serialization/schema.h"
+
+namespace graft::onnx {
+namespace {
+
+using Views = std::vector<std::string_view>;
+using wire::BytesTag;
+using wire::VarintTag;
+
+// About what the arena spends on a node of a real model, with its result, uses and attributes.
+constexpr size_t kArenaBytesPerNode = 448;
+
+const wire::MessageSchema& GraphSchema() {
+  return *wire::OnnxModelSchema().Find(ModelField::kGraph)->message;
+}
+
+const wire::MessageSchema& NodeSchema() { return *GraphSchema().Find(GraphField::kNode)->message; }
+
+}  // namespace
+
+// The fields of the graph that is being read at one depth, and those of its current node.
+struct GraphReader::Level {
+  Views nodes;
+  Views initializers;
+  Views sparse_initializers;
+  Views inputs;
+  Views outputs;
+  Views value_infos;  // With their tags.
+  Views defaults;
+  std::vector<std::pair<std::string_view, const wire::MessageSchema*>> mentions;
+  size_t first_forward = 0;
+
+  Views node_inputs;
+  Views node_outputs;
+  Views node_attributes;
+};
+
+struct GraphReader::ValueInfo {
+  std::string_view name;
+  const Type* type = nullptr;
+  std::string_view rest;
+};
+
+GraphReader::GraphReader(ReadContext& context, DataFolder& folder)
+    : context_(context),
+      types_(context),
+      tensors_(context, folder),
+      attributes_(context, tensors_, types_) {}
+
+GraphReader::~GraphReader() = default;
+
+GraphReader::Level& GraphReader::EnterLevel(int depth) {
+  if (levels_.size() == static_cast<size_t>(depth)) levels_.push_back(std::make_unique<Level>());
+  Level& level = *levels_[depth];
+  for (Views* views : {&level.nodes, &level.initializers, &level.sparse_initializers, &level.inputs,
+                       &level.outputs, &level.value_infos, &level.defaults}) {
+    views->clear();
+  }
+  level.mentions.clear();
+  level.first_forward = forwards_.size();
+  return level;
+}
+
+void GraphReader::ReadMainGraph(Parts parts) { ReadGraph(context_.model().graph(), parts); }
+
+Graph* GraphReader::ReadSubgraph(Graph& parent, Parts parts) {
+  if (parent.depth() >= kMaxGraphNesting) {
+    context_.Fail("subgraphs are nested more than ", kMaxGraphNesting, " deep");
+  }
+  if (context_.failed()) return nullptr;
+  const size_t scope = names_.mark();
+  Graph& graph = parent.NewSubgraph();
+  ReadGraph(graph, parts);
+  names_.Unwind(scope);
+  return &graph;
+}
+
+void GraphReader::ReadGraph(Graph& graph, Parts parts) {
+  Level& level = EnterLevel(graph.depth());
+  RiderBuilder rider(context_.arena());
+  for (const std::string_view part : parts) ScanGraph(part, graph, level, rider);
+  if (context_.failed()) return;
+  names_.Reserve(level.initializers.size() + level.inputs.size() + level.nodes.size());
+  for (const std::string_view tensor : level.initializers) ReadInitializer(graph, tensor, false);
+  for (const std::string_view tensor : level.sparse_initializers) {
+    ReadInitializer(graph, tensor, true);
+  }
+  for (const std::string_view input : level.inputs) ReadInput(graph, input);
+  ReadNodes(graph, level);
+  for (const std::string_view output : level.outputs) ReadOutput(graph, output);
+  graph.set_rider(ReadValueInfos(graph, level, rider));
+  FinishGraph(graph, level);
+}
+
+void GraphReader::ScanGraph(std::string_view message, Graph& graph, Level& level,
+                            RiderBuilder& rider) {
+  for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
+    switch (tag) {
+      case BytesTag(GraphField::kNode):
+        level.nodes.push_back(reader.Bytes());
+        break;
+      case BytesTag(GraphField::kName):
+        graph.set_name(reader.Bytes());
+        rider.SetFlag(kEmptyName, graph.name().empty());
+        break;
+      case BytesTag(GraphField::kInitializer):
+        level.initializers.push_back(reader.Bytes());
+        break;
+      case BytesTag(GraphField::kSparseInitializer):
+        level.sparse_initializers.push_back(reader.Bytes());
+        break;
+      case BytesTag(GraphField::kInput):
+        level.inputs.push_back(reader.Bytes());
+        break;
+      case BytesTag(GraphField::kOutput):
+        level.outputs.push_back(reader.Bytes());
+        break;
+      case BytesTag(GraphField::kValueInfo):
+        level.value_infos.push_back(reader.Skip(tag));
+        break;
+      case BytesTag(GraphField::kQuantization):
+        level.mentions.emplace_back(reader.Bytes(),
+                                    GraphSchema().Find(GraphField::kQuantization)->message);
+        rider.Add(reader.field());
+        break;
+      default:
+        rider.Add(reader.Skip(tag));
+    }
+  }
+}
+
+void GraphReader::ReadInitializer(Graph& graph, std::string_view message, bool sparse) {
+  if (context_.failed()) return;
+  std::string_view name;
+  const Tensor* tensor =
+      sparse ? tensors_.ReadSparse({&message, 1}, &name) : tensors_.Read({&message, 1}, &name);
+  if (tensor == nullptr) return;
+  if (name.empty()) return context_.Fail("initializer ", graph.num_initializers(), " has no name");
+  Define(graph.AddInitializer(*tensor), name);
+}
+
+void GraphReader::ReadInput(Graph& graph, std::string_view message) {
+  const ValueInfo info = ReadValueInfo(message);
+  if (info.name.empty()) context_.Fail("input ", graph.inputs().size(), " has no name");
+  if (context_.failed()) return;
+  Value* value = names_.Find(info.name);
+  if (value != nullptr && &value->graph() == &graph && !value->is_input()) {
+    graph.AddInput(*value);
+  } else {
+    value = &graph.AddInput();
+    Define(*value, info.name);
+  }
+  value->set_declared_type(info.type);
+  value->set_rider({Stable(info.rest), 0});
+}
+
+void GraphReader::ReadOutput(Graph& graph, std::string_view message) {
+  const ValueInfo info = ReadValueInfo(message);
+  const size_t index = graph.num_outputs();
+  if (info.name.empty()) context_.Fail("output ", index, " has no name");
+  if (context_.failed()) return;
+  graph.AddOutput(nullptr, info.name, info.type);
+  graph.port(index).rider = {Stable(info.rest), 0};
+  Connect(graph.return_node(), index, info.name);
+}
+
+void GraphReader::ReadNodes(Graph& graph, Level& level) {
+  num_nodes_ += level.nodes.size();
+  if (num_nodes_ > kMaxNodes) context_.Fail("the model has more than ", kMaxNodes, " nodes");
+  if (context_.failed()) return;
+  if (&graph == &context_.model().graph()) {
+    context_.arena().Expect(level.nodes.size() * kArenaBytesPerNode);
+  }
+  for (const std::string_view node : level.nodes) {
+    ReadNode(graph, node, level);
+    if (context_.failed()) return;
+  }
+}
+
+void GraphReader::ReadNode(Graph& graph, std::string_view message, Level& level) {
+  Node* node = ScanNode(graph, message, level);
+  if (node == nullptr) return;
+  for (size_t index = 0; index < level.node_inputs.size(); ++index) {
+    Connect(*node, index, level.node_inputs[index]);
+  }
+  if (!level.node_attributes.empty()) node->ReserveAttributes(level.node_attributes.size());
+  for (const std::string_view attribute : level.node_attributes) {
+    node->AddStableAttribute(
+        attributes_.Read(attribute, [&](Parts parts) { return ReadSubgraph(graph, parts); }));
+    if (context_.failed()) break;
+  }
+  // Results come into scope last, since the node's subgraphs may use the same names.
+  for (size_t index = 0; index < level.node_outputs.size(); ++index) {
+    const std::string_view name = level.node_outputs[index];
+    if (!name.empty()) Define(node->NewOutput(index), name);
+  }
+  if (context_.failed()) context_.AddPlace(Describe(*node));
+}
+
+Node* GraphReader::ScanNode(Graph& graph, std::string_view message, Level& level) {
+  level.node_inputs.clear();
+  level.node_outputs.clear();
+  level.node_attributes.clear();
+  std::string_view name;
+  std::string_view op_type;
+  std::string_view domain;
+  std::string_view overload;
+  RiderBuilder rider(context_.arena());
+  for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
+    switch (tag) {
+      case BytesTag(NodeField::kInput):
+        level.node_inputs.push_back(reader.Bytes());
+        break;
+      case BytesTag(NodeField::kOutput):
+        level.node_outputs.push_back(reader.Bytes());
+        break;
+      case BytesTag(NodeField::kName):
+        name = reader.Bytes();
+        rider.SetFlag(kEmptyName, name.empty());
+        break;
+      case BytesTag(NodeField::kOpType):
+        op_type = reader.Bytes();
+        break;
+      case BytesTag(NodeField::kAttribute):
+        level.node_attributes.push_back(reader.Bytes());
+        break;
+      case BytesTag(NodeField::kDomain):
+        domain = reader.Bytes();
+        rider.SetFlag(kEmptyDomain, domain.empty());
+        rider.SetFlag(kNamedDomain, domain != CanonicalDomain(domain));
+        break;
+      case BytesTag(NodeField::kOverload):
+        overload = reader.Bytes();
+        rider.SetFlag(kEmptyOverload, overload.empty());
+        break;
+      case BytesTag(NodeField::kDevices):
+        level.mentions.emplace_back(reader.Bytes(),
+                                    NodeSchema().Find(NodeField::kDevices)->message);
+        rider.Add(reader.field());
+        break;
+      default:
+        rider.Add(reader.Skip(tag));
+    }
+  }
+  if (op_type.empty()) {
+    context_.Fail("node ", name.empty() ? StrCat(graph.num_nodes()) : Quoted(name),
+                  " has no operator");
+  }
+  if (context_.failed()) return nullptr;
+  Node& node = graph.InsertNode(nullptr, context_.model().OpNameOf(domain, op_type, overload),
+                                level.node_inputs.size(), level.node_outputs.size());
+  node.set_name(Stable(name));
+  node.set_rider(rider.Build());
+  return &node;
+}
+
+GraphReader::ValueInfo GraphReader::ReadValueInfo(std::string_view message) {
+  ValueInfo info;
+  if (context_.failed()) return info;
+  absl::InlinedVector<std::string_view, 1> type;
+  RiderBuilder rest(context_.arena());
+  for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
+    if (tag == BytesTag(ValueInfoField::kName)) {
+      info.name = reader.Bytes();
+    } else if (tag == BytesTag(ValueInfoField::kType)) {
+      type.push_back(reader.Bytes());
+    } else {
+      rest.Add(reader.Skip(tag));
+    }
+  }
+  if (!type.empty()) info.type = &types_.Read(type);
+  info.rest = rest.bytes();
+  if (context_.failed()) context_.AddPlace(StrCat("value ", Quoted(info.name)));
+  return info;
+}
+
+Rider GraphReader::ReadValueInfos(Graph& graph, const Level& level, const RiderBuilder& rider) {
+  const bool inputs_are_typed = graph.parent() != nullptr || graph.function() == nullptr;
+  RiderBuilder strays(context_.arena());
+  uint32_t place = 0;
+  for (const std::string_view field : level.value_infos) {
+    wire::Reader reader = context_.Open(field);
+    if (reader.Next() == 0) break;
+    const ValueInfo info = ReadValueInfo(reader.Bytes());
+    Value* value = names_.Find(info.name);
+    ++place;
+    if (value == nullptr || &value->graph() != &graph || value->declared_type() != nullptr ||
+        (value->is_input() && inputs_are_typed)) {
+      strays.Add(field);
+      continue;
+    }
+    value->set_declared_type(info.type != nullptr ? info.type : &graph.model().types().Unknown());
+    value->set_rider({Stable(info.rest), place});
+  }
+  if (!rider.bytes().empty()) strays.Add(rider.bytes());
+  strays.SetFlag(rider.Build().flags());
+  return strays.Build();
+}
+
+void GraphReader::FinishGraph(Graph& graph, const Level& level) {
+  if (context_.failed()) return;
+  for (const auto& [message, schema] : level.mentions) PinMentioned(message, *schema);
+  size_t num_left = level.first_forward;
+  for (size_t index = level.first_forward; index < forwards_.size(); ++index) {
+    const Forward forward = forwards_[index];
+    if (Value* value = names_.Find(forward.name)) {
+      forward.user->SetInput(forward.index, value);
+    } else if (graph.parent() == nullptr) {
+      return FailUndefined(forward);
+    } else {
+      forwards_[num_left++] = forward;  // An enclosing graph may yet define it.
+    }
+  }
+  if (num_left == forwards_.size()) return;
+  forwards_.resize(num_left);
+  context_.Update(SortTopologically(graph));
+}
+
+void GraphReader::ReadFunction(std::string_view message) {
+  Level& level = EnterLevel(0);
+  RiderBuilder rider(context_.arena());
+  Function* function = ScanFunction(message, level, rider);
+  if (function == nullptr) return;
+  Graph& body = function->body();
+  const size_t scope = names_.mark();
+  for (const std::string_view name : level.inputs) {
+    Value& input = body.AddInput();
+    if (!name.empty()) Define(input, name);
+  }
+  ReadNodes(body, level);
+  for (const std::string_view name : level.outputs) {
+    if (name.empty()) context_.Fail("output ", body.num_outputs(), " has no name");
+    body.AddOutput(nullptr, name);
+    Connect(body.return_node(), body.num_outputs() - 1, name);
+  }
+  for (const std::string_view attribute : level.defaults) {
+    if (context_.failed()) break;
+    function->AddDefault(
+        attributes_.Read(attribute, [&](Parts parts) { return ReadSubgraph(body, parts); }));
+  }
+  function->rider = ReadValueInfos(body, level, rider);
+  FinishGraph(body, level);
+  names_.Unwind(scope);
+  if (context_.failed()) context_.AddPlace(StrCat("function ", Quoted(function->name().type)));
+}
+
+Function* GraphReader::ScanFunction(std::string_view message, Level& level, RiderBuilder& rider) {
+  std::string_view name;
+  std::string_view domain;
+  std::string_view overload;
+  std::optional<std::string> doc_string;
+  std::vector<std::string> attribute_names;
+  Opsets opsets;
+  rider.SetFlag(kNoKey);
+  for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
+    switch (tag) {
+      case BytesTag(FunctionField::kName):
+        name = reader.Bytes();
+        break;
+      case BytesTag(FunctionField::kInput):
+        level.inputs.push_back(reader.Bytes());
+        break;
+      case BytesTag(FunctionField::kOutput):
+        level.outputs.push_back(reader.Bytes());
+        break;
+      case BytesTag(FunctionField::kAttribute):
+        attribute_names.emplace_back(reader.Bytes());
+        break;
+      case BytesTag(FunctionField::kNode):
+        level.nodes.push_back(reader.Bytes());
+        break;
+      case BytesTag(FunctionField::kDocString):
+        doc_string = reader.Bytes();
+        break;
+      case BytesTag(FunctionField::kOpsetImport):
+        opsets.imports.push_back(ReadOpsetImport(context_, reader.Bytes()));
+        break;
+      case BytesTag(FunctionField::kDomain):
+        domain = reader.Bytes();
+        rider.SetFlag(kNoKey, false);
+        rider.SetFlag(kNamedDomain, domain != CanonicalDomain(domain));
+        break;
+      case BytesTag(FunctionField::kDefault):
+        level.defaults.push_back(reader.Bytes());
+        break;
+      case BytesTag(FunctionField::kValueInfo):
+        level.value_infos.push_back(reader.Skip(tag));
+        break;
+      case BytesTag(FunctionField::kOverload):
+        overload = reader.Bytes();
+        rider.SetFlag(kEmptyOverload, overload.empty());
+        break;
+      default:
+        rider.Add(reader.Skip(tag));
+    }
+  }
+  Model& model = context_.model();
+  if (name.empty()) context_.Fail("function ", model.functions().size(), " has no name");
+  if (context_.failed()) return nullptr;
+  Function* function = model.AddFunction(model.OpNameOf(domain, name, overload));
+  if (function == nullptr) {
+    context_.Fail("function ", Quoted(name), " of domain ", Quoted(domain), " is defined twice");
+    return nullptr;
+  }
+  function->doc_string = std::move(doc_string);
+  function->attribute_names = std::move(attribute_names);
+  function->opsets = std::move(opsets);
+  return function;
+}
+
+void GraphReader::Define(Value& value, std::string_view name) {
+  value.set_name(Stable(name));
+  const Value* hidden = names_.Bind(value);
+  if (hidden != nullptr && &hidden->graph() == &value.graph()) {
+    context_.Fail("the name ", Quoted(name), " is defined twice");
+  }
+}
+
+void GraphReader::Connect(Node& user, size_t index, std::string_view name) {
+  if (name.empty()) return;
+  if (Value* value = names_.Find(name)) {
+    user.SetInput(index, value);
+  } else {
+    forwards_.push_back({&user, index, name});
+  }
+}
+
+void GraphReader::FailUndefined(const Forward& forward) {
+  const Node& user = *forward.user;
+  if (user.op() == Op::kReturn) {
+    context_.Fail("the output ", Quoted(forward.name), " is not defined");
+  } else {
+    context_.Fail(Describe(user), ": its input ", Quoted(forward.name), " is not defined");
+  }
+  if (const Node* owner = user.graph().owner()) {
+    context_.AddPlace(StrCat("in a subgraph of ", Describe(*owner)));
+  }
+}
+
+bool GraphReader::PinMentioned(std::string_view message, const wire::MessageSchema& schema) {
+  return PinMentioned(context_.Open(message), schema);
+}
+
+// Any string counts as a mention: a value that is pinned by mistake costs only a rewrite.
+bool GraphReader::PinMentioned(wire::Reader reader, const wire::MessageSchema& schema) {
+  bool has_external = false;
+  while (const uint32_t tag = reader.Next()) {
+    const wire::FieldSchema* field = schema.Find(wire::FieldOf(tag));
+    if (field == nullptr || wire::TypeOf(tag) != field->wire_type()) {
+      reader.Skip(tag);
+    } else if (field->kind == wire::Kind::kMessage) {
+      has_external |= PinMentioned(reader.Message(), *field->message);
+    } else if (field->kind == wire::Kind::kString) {
+      if (Value* value = names_.Find(reader.Bytes())) value->set_pinned(true);
+    } else if (field->name == "data_location") {
+      has_external |= reader.Int64() == kExternalLocation;
+    } else {
+      reader.Skip(tag);
+    }
+  }
+  return has_external;
+}
+
+Opsets::Import ReadOpsetImport(ReadContext& context, std::string_view message) {
+  Opsets::Import import;
+  RiderBuilder rider(context.arena());
+  rider.SetFlag(kNoKey | kNoValue);
+  for (wire::Reader reader = context.Open(message); const uint32_t tag = reader.Next();) {
+    if (tag == BytesTag(PairField::kKey)) {
+      import.domain = reader.Bytes();
+      rider.SetFlag(kNoKey, false);
+    } else if (tag == VarintTag(PairField::kValue)) {
+      import.version = reader.Int64();
+      rider.SetFlag(kNoValue, false);
+    } else {
+      rider.Add(reader.Skip(tag));
+    }
+  }
+  import.rider = rider.Build();
+  return import;
+}
+
+}  // namespace graft::onnx
