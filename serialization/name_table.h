@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/hash/hash.h"
+#include "absl/strings/string_view.h"
 #include "graft/ir/arena.h"
 #include "graft/ir/value.h"
 
@@ -15,25 +16,38 @@ namespace graft {
 // O(1) at any nesting, and leaving a scope costs O(1) for each name in it.
 class NameTable {
  public:
+  struct Key {
+    std::string_view name;
+    uint32_t hash;
+  };
+
   NameTable() { Reserve(1); }
 
   // Makes room for `count` more names at once.
   void Reserve(size_t count);
 
-  // Null if nothing in scope has this name.
-  Value* Find(std::string_view name) const {
-    const Slot& slot = SlotFor(name, Hash(name));
-    return slot.binding == 0 ? nullptr : bindings_[slot.binding - 1].value;
+  // Also starts to fetch the name's slot, so a key is best made some time before it is used.
+  Key KeyOf(std::string_view name) const {
+    const auto hash =
+        static_cast<uint32_t>(absl::Hash<absl::string_view>()({name.data(), name.size()}));
+    __builtin_prefetch(&slots_[hash & mask_]);
+    return {name, hash};
   }
 
-  // Brings `value` into scope under its name. Returns the value that it hides, or null.
-  Value* Bind(Value& value) {
+  // Null if nothing in scope has this name.
+  Value* Find(const Key& key) const {
+    const Slot& slot = SlotFor(key);
+    return slot.binding == 0 ? nullptr : bindings_[slot.binding - 1].value;
+  }
+  Value* Find(std::string_view name) const { return Find(KeyOf(name)); }
+
+  // Brings `value`, which has the key's name, into scope. Returns the value that it hides, or null.
+  Value* Bind(const Key& key, Value& value) {
     if (size_ == capacity_) Reserve(1);
-    const uint32_t hash = Hash(value.name());
-    Slot& slot = SlotFor(value.name(), hash);
+    Slot& slot = SlotFor(key);
     const uint32_t hidden = slot.binding;
-    bindings_[size_++] = {&value, hash, hidden};
-    slot = {hash, static_cast<uint32_t>(size_)};
+    bindings_[size_++] = {&value, key.hash, hidden};
+    slot = {key.hash, static_cast<uint32_t>(size_)};
     return hidden == 0 ? nullptr : bindings_[hidden - 1].value;
   }
 
@@ -53,16 +67,13 @@ class NameTable {
     uint32_t hidden;
   };
 
-  static uint32_t Hash(std::string_view name) {
-    return static_cast<uint32_t>(absl::Hash<std::string_view>()(name));
-  }
-
-  // The slot that holds `name`, or the free one where it belongs.
-  Slot& SlotFor(std::string_view name, uint32_t hash) const {
-    for (size_t index = hash;; ++index) {
+  // The slot that holds the name, or the free one where it belongs.
+  Slot& SlotFor(const Key& key) const {
+    for (size_t index = key.hash;; ++index) {
       Slot& slot = slots_[index & mask_];
       if (slot.binding == 0) return slot;
-      if (slot.hash == hash && bindings_[slot.binding - 1].value->name() == name) return slot;
+      if (slot.hash == key.hash && bindings_[slot.binding - 1].value->name() == key.name)
+        return slot;
     }
   }
   Slot& SlotHolding(uint32_t binding, uint32_t hash) const;

@@ -1,5 +1,7 @@
 #include "graft/serialization/onnx_graph_reader.h"
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -25,6 +27,9 @@ using wire::VarintTag;
 // About what the arena spends on a node of a real model, with its result, uses and attributes.
 constexpr size_t kArenaBytesPerNode = 448;
 
+// Nodes are scanned this many at a time, so that the cache misses of their names overlap.
+constexpr size_t kBatchNodes = 8;
+
 const wire::MessageSchema& GraphSchema() {
   return *wire::OnnxModelSchema().Find(ModelField::kGraph)->message;
 }
@@ -33,7 +38,16 @@ const wire::MessageSchema& NodeSchema() { return *GraphSchema().Find(GraphField:
 
 }  // namespace
 
-// The fields of the graph that is being read at one depth, and those of its current node.
+struct GraphReader::NodeFields {
+  std::vector<NameTable::Key> inputs;
+  std::vector<NameTable::Key> outputs;
+  Views attributes;
+  std::string_view name;
+  const OpName* op = nullptr;  // Null if the node names none.
+  Rider rider;
+};
+
+// The fields of the graph that is being read at one depth.
 struct GraphReader::Level {
   Views nodes;
   Views initializers;
@@ -44,10 +58,7 @@ struct GraphReader::Level {
   Views defaults;
   std::vector<std::pair<std::string_view, const wire::MessageSchema*>> mentions;
   size_t first_forward = 0;
-
-  Views node_inputs;
-  Views node_outputs;
-  Views node_attributes;
+  std::array<NodeFields, kBatchNodes> batch;
 };
 
 struct GraphReader::ValueInfo {
@@ -113,6 +124,7 @@ void GraphReader::ScanGraph(std::string_view message, Graph& graph, Level& level
     switch (tag) {
       case BytesTag(GraphField::kNode):
         level.nodes.push_back(reader.Bytes());
+        wire::Prefetch(level.nodes.back());
         break;
       case BytesTag(GraphField::kName):
         graph.set_name(reader.Bytes());
@@ -151,7 +163,7 @@ void GraphReader::ReadInitializer(Graph& graph, std::string_view message, bool s
       sparse ? tensors_.ReadSparse({&message, 1}, &name) : tensors_.Read({&message, 1}, &name);
   if (tensor == nullptr) return;
   if (name.empty()) return context_.Fail("initializer ", graph.num_initializers(), " has no name");
-  Define(graph.AddInitializer(*tensor), name);
+  Define(graph.AddInitializer(*tensor), names_.KeyOf(name));
 }
 
 void GraphReader::ReadInput(Graph& graph, std::string_view message) {
@@ -163,7 +175,7 @@ void GraphReader::ReadInput(Graph& graph, std::string_view message) {
     graph.AddInput(*value);
   } else {
     value = &graph.AddInput();
-    Define(*value, info.name);
+    Define(*value, names_.KeyOf(info.name));
   }
   value->set_declared_type(info.type);
   value->set_rider({Stable(info.rest), 0});
@@ -176,7 +188,7 @@ void GraphReader::ReadOutput(Graph& graph, std::string_view message) {
   if (context_.failed()) return;
   graph.AddOutput(nullptr, info.name, info.type);
   graph.port(index).rider = {Stable(info.rest), 0};
-  Connect(graph.return_node(), index, info.name);
+  Connect(graph.return_node(), index, names_.KeyOf(info.name));
 }
 
 void GraphReader::ReadNodes(Graph& graph, Level& level) {
@@ -186,37 +198,44 @@ void GraphReader::ReadNodes(Graph& graph, Level& level) {
   if (&graph == &context_.model().graph()) {
     context_.arena().Expect(level.nodes.size() * kArenaBytesPerNode);
   }
-  for (const std::string_view node : level.nodes) {
-    ReadNode(graph, node, level);
-    if (context_.failed()) return;
+  for (size_t first = 0; first < level.nodes.size() && !context_.failed(); first += kBatchNodes) {
+    const size_t count = std::min(level.nodes.size() - first, kBatchNodes);
+    for (size_t i = 0; i < count; ++i) ScanNode(level.nodes[first + i], level.batch[i], level);
+    for (size_t i = 0; i < count && !context_.failed(); ++i) BuildNode(graph, level.batch[i]);
   }
 }
 
-void GraphReader::ReadNode(Graph& graph, std::string_view message, Level& level) {
-  Node* node = ScanNode(graph, message, level);
-  if (node == nullptr) return;
-  for (size_t index = 0; index < level.node_inputs.size(); ++index) {
-    Connect(*node, index, level.node_inputs[index]);
+void GraphReader::BuildNode(Graph& graph, const NodeFields& fields) {
+  if (fields.op == nullptr) {
+    return context_.Fail("node ",
+                         fields.name.empty() ? StrCat(graph.num_nodes()) : Quoted(fields.name),
+                         " has no operator");
   }
-  if (!level.node_attributes.empty()) node->ReserveAttributes(level.node_attributes.size());
-  for (const std::string_view attribute : level.node_attributes) {
-    node->AddStableAttribute(
+  Node& node = graph.InsertNode(nullptr, *fields.op, fields.inputs.size(), fields.outputs.size());
+  node.set_name(Stable(fields.name));
+  node.set_rider(fields.rider);
+  for (size_t index = 0; index < fields.inputs.size(); ++index) {
+    Connect(node, index, fields.inputs[index]);
+  }
+  if (!fields.attributes.empty()) node.ReserveAttributes(fields.attributes.size());
+  for (const std::string_view attribute : fields.attributes) {
+    node.AddStableAttribute(
         attributes_.Read(attribute, [&](Parts parts) { return ReadSubgraph(graph, parts); }));
     if (context_.failed()) break;
   }
   // Results come into scope last, since the node's subgraphs may use the same names.
-  for (size_t index = 0; index < level.node_outputs.size(); ++index) {
-    const std::string_view name = level.node_outputs[index];
-    if (!name.empty()) Define(node->NewOutput(index), name);
+  for (size_t index = 0; index < fields.outputs.size(); ++index) {
+    if (!fields.outputs[index].name.empty()) Define(node.NewOutput(index), fields.outputs[index]);
   }
-  if (context_.failed()) context_.AddPlace(Describe(*node));
+  if (context_.failed()) context_.AddPlace(Describe(node));
 }
 
-Node* GraphReader::ScanNode(Graph& graph, std::string_view message, Level& level) {
-  level.node_inputs.clear();
-  level.node_outputs.clear();
-  level.node_attributes.clear();
-  std::string_view name;
+void GraphReader::ScanNode(std::string_view message, NodeFields& fields, Level& level) {
+  fields.inputs.clear();
+  fields.outputs.clear();
+  fields.attributes.clear();
+  fields.name = {};
+  wire::Prefetch(message);
   std::string_view op_type;
   std::string_view domain;
   std::string_view overload;
@@ -224,20 +243,20 @@ Node* GraphReader::ScanNode(Graph& graph, std::string_view message, Level& level
   for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
     switch (tag) {
       case BytesTag(NodeField::kInput):
-        level.node_inputs.push_back(reader.Bytes());
+        fields.inputs.push_back(names_.KeyOf(reader.Bytes()));
         break;
       case BytesTag(NodeField::kOutput):
-        level.node_outputs.push_back(reader.Bytes());
+        fields.outputs.push_back(names_.KeyOf(reader.Bytes()));
         break;
       case BytesTag(NodeField::kName):
-        name = reader.Bytes();
-        rider.SetFlag(kEmptyName, name.empty());
+        fields.name = reader.Bytes();
+        rider.SetFlag(kEmptyName, fields.name.empty());
         break;
       case BytesTag(NodeField::kOpType):
         op_type = reader.Bytes();
         break;
       case BytesTag(NodeField::kAttribute):
-        level.node_attributes.push_back(reader.Bytes());
+        fields.attributes.push_back(reader.Bytes());
         break;
       case BytesTag(NodeField::kDomain):
         domain = reader.Bytes();
@@ -257,16 +276,8 @@ Node* GraphReader::ScanNode(Graph& graph, std::string_view message, Level& level
         rider.Add(reader.Skip(tag));
     }
   }
-  if (op_type.empty()) {
-    context_.Fail("node ", name.empty() ? StrCat(graph.num_nodes()) : Quoted(name),
-                  " has no operator");
-  }
-  if (context_.failed()) return nullptr;
-  Node& node = graph.InsertNode(nullptr, context_.model().OpNameOf(domain, op_type, overload),
-                                level.node_inputs.size(), level.node_outputs.size());
-  node.set_name(Stable(name));
-  node.set_rider(rider.Build());
-  return &node;
+  fields.op = op_type.empty() ? nullptr : &context_.model().OpNameOf(domain, op_type, overload);
+  fields.rider = rider.Build();
 }
 
 GraphReader::ValueInfo GraphReader::ReadValueInfo(std::string_view message) {
@@ -340,13 +351,13 @@ void GraphReader::ReadFunction(std::string_view message) {
   const size_t scope = names_.mark();
   for (const std::string_view name : level.inputs) {
     Value& input = body.AddInput();
-    if (!name.empty()) Define(input, name);
+    if (!name.empty()) Define(input, names_.KeyOf(name));
   }
   ReadNodes(body, level);
   for (const std::string_view name : level.outputs) {
     if (name.empty()) context_.Fail("output ", body.num_outputs(), " has no name");
     body.AddOutput(nullptr, name);
-    Connect(body.return_node(), body.num_outputs() - 1, name);
+    Connect(body.return_node(), body.num_outputs() - 1, names_.KeyOf(name));
   }
   for (const std::string_view attribute : level.defaults) {
     if (context_.failed()) break;
@@ -423,20 +434,20 @@ Function* GraphReader::ScanFunction(std::string_view message, Level& level, Ride
   return function;
 }
 
-void GraphReader::Define(Value& value, std::string_view name) {
-  value.set_name(Stable(name));
-  const Value* hidden = names_.Bind(value);
+void GraphReader::Define(Value& value, const NameTable::Key& key) {
+  value.set_name(Stable(key.name));
+  const Value* hidden = names_.Bind(key, value);
   if (hidden != nullptr && &hidden->graph() == &value.graph()) {
-    context_.Fail("the name ", Quoted(name), " is defined twice");
+    context_.Fail("the name ", Quoted(key.name), " is defined twice");
   }
 }
 
-void GraphReader::Connect(Node& user, size_t index, std::string_view name) {
-  if (name.empty()) return;
-  if (Value* value = names_.Find(name)) {
+void GraphReader::Connect(Node& user, size_t index, const NameTable::Key& key) {
+  if (key.name.empty()) return;
+  if (Value* value = names_.Find(key)) {
     user.SetInput(index, value);
   } else {
-    forwards_.push_back({&user, index, name});
+    forwards_.push_back({&user, index, key.name});
   }
 }
 

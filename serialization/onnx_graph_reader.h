@@ -34,6 +34,7 @@ class GraphReader {
 
  private:
   struct Level;
+  struct NodeFields;
   struct ValueInfo;
   struct Forward {
     Node* user;
@@ -51,15 +52,15 @@ class GraphReader {
   void ReadInput(Graph& graph, std::string_view message);
   void ReadOutput(Graph& graph, std::string_view message);
   void ReadNodes(Graph& graph, Level& level);
-  void ReadNode(Graph& graph, std::string_view message, Level& level);
-  Node* ScanNode(Graph& graph, std::string_view message, Level& level);
+  void ScanNode(std::string_view message, NodeFields& fields, Level& level);
+  void BuildNode(Graph& graph, const NodeFields& fields);
   ValueInfo ReadValueInfo(std::string_view message);
   // Returns `rider`, with the entries in front that describe no value of this graph.
   Rider ReadValueInfos(Graph& graph, const Level& level, const RiderBuilder& rider);
   void FinishGraph(Graph& graph, const Level& level);
 
-  void Define(Value& value, std::string_view name);
-  void Connect(Node& user, size_t index, std::string_view name);
+  void Define(Value& value, const NameTable::Key& key);
+  void Connect(Node& user, size_t index, const NameTable::Key& key);
   void FailUndefined(const Forward& forward);
   bool PinMentioned(wire::Reader reader, const wire::MessageSchema& schema);
 

@@ -161,6 +161,16 @@ class Reader {
   int depth_;
 };
 
+// For a walk over consecutive small messages, each of which would miss the cache: starts to fetch
+// the bytes that lie well ahead of `message`.
+inline void Prefetch(std::string_view message) {
+  const uintptr_t ahead = reinterpret_cast<uintptr_t>(message.data()) + 4096;
+  for (size_t offset = 0; offset < 256; offset += 64) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(ahead + offset));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 constexpr size_t VarintSize(uint64_t value) {
   return value < 0x80 ? 1 : static_cast<size_t>(70 - __builtin_clzll(value)) / 7;
 }

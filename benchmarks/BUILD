@@ -1,0 +1,44 @@
+load("//bazel:defs.bzl", "graft_binary", "graft_library")
+
+graft_library(
+    name = "graphs",
+    testonly = True,
+    srcs = ["graphs.cc"],
+    hdrs = ["graphs.h"],
+    visibility = ["//:internal"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/types:span",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+graft_binary(
+    name = "io_benchmark",
+    testonly = True,
+    srcs = ["io_benchmark.cc"],
+    deps = [
+        ":graphs",
+        "//io",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+graft_binary(
+    name = "libprotobuf_benchmark",
+    testonly = True,
+    srcs = ["libprotobuf_benchmark.cc"],
+    exceptions = True,
+    linkopts = [
+        "-lonnx_proto",
+        "-lprotobuf",
+    ],
+    local_defines = ["ONNX_API="],
+    tags = ["manual"],
+    deps = [
+        ":graphs",
+        "//io",
+        "//ir",
+        "@google_benchmark//:benchmark",
+    ],
+)
