@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -38,5 +38,24 @@ graft_library(
         "//ir",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_test(
+    name = "io_test",
+    srcs = [
+        "external_data_test.cc",
+        "files_test.cc",
+        "onnx_test.cc",
+        "replace_test.cc",
+        "test_support.h",
+    ],
+    data = glob(["testdata/*"]),
+    deps = [
+        ":io",
+        "//ir",
+        "//serialization:onnx",
+        "//serialization:textproto",
+        "//serialization:wire",
     ],
 )

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//:internal"])
 
@@ -91,5 +91,18 @@ graft_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_test(
+    name = "serialization_test",
+    srcs = [
+        "textproto_test.cc",
+        "wire_test.cc",
+    ],
+    deps = [
+        ":textproto",
+        ":wire",
+        "//ir",
     ],
 )
