@@ -182,6 +182,7 @@ std::unique_ptr<Model> CloneModel(const Model& model) {
     }
   });
   clone->set_settled(model.is_settled());
+  clone->set_edited(model.was_edited());
   return clone;
 }
 

@@ -156,6 +156,9 @@ class Model {
   // No structure or name has changed since the model was read or Settle ran.
   bool is_settled() const { return is_settled_; }
   void set_settled(bool settled) { is_settled_ = settled; }
+  // Settle has had work to do, so this is no longer the model that a file spelled.
+  bool was_edited() const { return was_edited_; }
+  void set_edited(bool edited) { was_edited_ = edited; }
 
  private:
   friend class Function;
@@ -198,6 +201,7 @@ class Model {
   Slots<Value> values_;
   uint32_t graph_capacity_ = 0;
   bool is_settled_ = false;
+  bool was_edited_ = false;
   Dialect dialect_ = Dialect::kOnnx;
   int64_t ir_version_ = 10;
   Graph* graph_ = nullptr;

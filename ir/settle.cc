@@ -227,6 +227,7 @@ void Settle(Model& model) {
     }
   }
   model.set_settled(true);
+  model.set_edited(true);
 }
 
 }  // namespace graft
