@@ -1,10 +1,13 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//visibility:private"])
 
 graft_library(
     name = "syntax",
-    hdrs = ["syntax.h"],
+    hdrs = [
+        "shown_type.h",
+        "syntax.h",
+    ],
     deps = ["//ir"],
 )
 
@@ -67,12 +70,42 @@ graft_library(
     implementation_deps = [
         ":printer",
         "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/hash",
     ],
     visibility = ["//visibility:public"],
     deps = [
         "//ir",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+graft_library(
+    name = "dot",
+    srcs = ["dot.cc"],
+    hdrs = ["dot.h"],
+    implementation_deps = [":syntax"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":printer",
+        "//ir",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_test(
+    name = "printer_test",
+    srcs = [
+        "diff_test.cc",
+        "dot_test.cc",
+        "parser_test.cc",
+        "printer_test.cc",
+    ],
+    deps = [
+        ":diff",
+        ":dot",
+        ":parser",
+        ":printer",
+        "//ir",
+        "@abseil-cpp//absl/strings",
     ],
 )

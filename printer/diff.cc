@@ -178,10 +178,7 @@ class Differ {
       if (!how.empty()) return differs(how);
     }
     if (!a->tensors().empty() || !a->graphs().empty() || !a->types().empty()) return "";
-    const bool is_same = a->kind() == Attribute::Kind::kUndefined && !a->is_reference()
-                             ? a->rider().bytes() == b->rider().bytes()
-                             : SameValue(*a, *b);
-    return is_same ? "" : differs();
+    return SameValue(*a, *b) ? "" : differs();
   }
 
   void ComparePorts(const Graph& a, const Graph& b, Ports ports) {

@@ -110,7 +110,7 @@ const Tensor* LiteralParser::ReadData(const Type& type, std::string_view name) {
   const bool is_sparse = type.kind() == Type::Kind::kSparseTensor;
   if ((!type.is_tensor() && !is_sparse) || !type.is_static() ||
       type.element() == ElementType::kUndefined) {
-    in_.Fail(start, "data needs a tensor type whose dims are numbers, not ",
+    in_.Fail(start, "data needs a tensor type whose dims are sizes, not ",
              Printable(ToString(type)));
     return nullptr;
   }
@@ -118,7 +118,7 @@ const Tensor* LiteralParser::ReadData(const Type& type, std::string_view name) {
   for (const Dim dim : type.dims()) dims.push_back(dim.number());
   const std::optional<int64_t> count = CountElements(dims);
   if (!count) {
-    in_.Fail(start, Printable(ToString(type)), " has a negative dim or too many elements");
+    in_.Fail(start, Printable(ToString(type)), " has too many elements");
     return nullptr;
   }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/hash/hash.h"
+#include "graft/ir/hash.h"
 #include "graft/ir/strings.h"
 
 namespace graft::diff {
@@ -78,10 +78,11 @@ const Node* Upstream(const Node& node) {
   return nullptr;
 }
 
-uint64_t Mix(uint64_t hash, uint64_t more) {
-  return absl::Hash<std::pair<uint64_t, uint64_t>>()({hash, more});
+uint64_t HashText(std::string_view text) { return MixBytes(0, text); }
+
+uint64_t HashFloat(float number) {
+  return HashText({reinterpret_cast<const char*>(&number), sizeof number});
 }
-uint64_t HashText(std::string_view text) { return absl::Hash<std::string_view>()(text); }
 
 uint64_t HashTensor(const Tensor& tensor) {
   char start[256];
@@ -95,9 +96,9 @@ uint64_t HashTensor(const Tensor& tensor) {
 
 uint64_t HashAttribute(const Attribute& attribute) {
   uint64_t hash = Mix(HashText(attribute.name()), HashText(attribute.s()));
-  hash = Mix(Mix(hash, attribute.i()), absl::Hash<float>()(attribute.f()));
+  hash = Mix(Mix(hash, attribute.i()), HashFloat(attribute.f()));
   for (const int64_t number : attribute.ints()) hash = Mix(hash, number);
-  for (const float number : attribute.floats()) hash = Mix(hash, absl::Hash<float>()(number));
+  for (const float number : attribute.floats()) hash = Mix(hash, HashFloat(number));
   for (const Tensor* tensor : attribute.tensors()) hash = Mix(hash, HashTensor(*tensor));
   for (const Graph* graph : attribute.graphs()) hash = Mix(hash, graph->num_nodes());
   return hash;
@@ -232,7 +233,7 @@ class Matcher {
     const auto hash_of = [&](const Value* value) -> uint64_t {
       if (value == nullptr) return 0;
       const Value* partner = partner_of(*value);
-      return partner != nullptr ? 1 + (is_first ? value : partner)->id() : hashes[value->id()];
+      return partner != nullptr ? Mix(1, (is_first ? value : partner)->id()) : hashes[value->id()];
     };
     Leftovers leftovers;
     for (const Value& value : graph.initializers()) {

@@ -6,6 +6,7 @@
 
 #include "graft/ir/settle.h"
 #include "graft/ir/strings.h"
+#include "graft/printer/shown_type.h"
 #include "graft/printer/syntax.h"
 #include "graft/printer/text_writer.h"
 
@@ -37,14 +38,6 @@ bool NeedsKind(const Attribute& attribute) {
   }
   return attribute.ints().empty() && attribute.floats().empty() && attribute.strings().empty() &&
          attribute.tensors().empty() && attribute.graphs().empty() && attribute.types().empty();
-}
-
-const Type* BestKnownType(const Value& value) {
-  const Type* declared = value.declared_type();
-  if (declared != nullptr && declared->is_unknown()) declared = nullptr;
-  const Type& inferred = value.type();
-  if (inferred.is_unknown()) return declared;
-  return !inferred.has_rank() && declared != nullptr && declared->has_rank() ? declared : &inferred;
 }
 
 class Printer {
@@ -341,7 +334,7 @@ class Printer {
 
   void WriteTypeComment(const Node& node) {
     const auto type_of = [](const Value* value) {
-      return value != nullptr ? BestKnownType(*value) : nullptr;
+      return value != nullptr ? ShownType(*value) : nullptr;
     };
     if (node.op() == Op::kConstant && node.FindAttribute(Attr::kValue) != nullptr) return;
     if (std::none_of(node.outputs().begin(), node.outputs().end(), type_of)) return;
@@ -355,7 +348,7 @@ class Printer {
   std::string_view TextOf(const Type& type) {
     if (type.id() >= type_texts_.size()) type_texts_.resize(type.id() + 1);
     std::string& text = type_texts_[type.id()];
-    if (text.empty()) text = Printable(ToString(type));
+    if (text.empty()) text = ToString(type);
     return text;
   }
 
