@@ -26,11 +26,14 @@ class DimMath {
   Dim ExactDiv(Dim a, Dim b) const;
   Dim Min(Dim a, Dim b) const;
   Dim Max(Dim a, Dim b) const;
-  // The extent that two extents broadcast to, in the runs where they do.
+  // The extent that two extents broadcast to, in the runs where they do. A number other than 1 is
+  // the result even if the other is unknown.
   Dim Broadcast(Dim a, Dim b) const;
   Dim Product(Dims dims) const;
 
   bool ProvablyLessOrEqual(Dim a, Dim b) const;
+  bool ProvablyLess(Dim a, Dim b) const;
+  bool ProvablyDifferent(Dim a, Dim b) const;
 
  private:
   TypePool* pool_;
@@ -41,6 +44,8 @@ inline int64_t LowerBound(Dim dim) {
   if (dim.is_unknown()) return INT64_MIN;
   return dim.is_number() ? dim.number() : dim.expr()->lower_bound;
 }
+// INT64_MAX if there is none. O(size).
+int64_t UpperBound(Dim dim);
 
 }  // namespace graft
 

@@ -3,6 +3,8 @@
 #ifndef GRAFT_OPS_INFERENCE_H_
 #define GRAFT_OPS_INFERENCE_H_
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "absl/status/status.h"
@@ -11,11 +13,17 @@
 
 namespace graft {
 
+namespace internal {
+class InferenceEngine;
+}  // namespace internal
+
 struct InferenceOptions {
   // Believe the declared shapes after an opaque operator, not only the element types.
   bool trust_value_info = false;
   // Do not take a Reshape entry that is computed from a dim for that size unless it cannot be 0.
   bool exact = false;
+  // If set, it gives a node's version of the default domain, in place of its scope's.
+  std::function<int64_t(const Node&)> opset_of;
 };
 
 // Sets the facts on values (type, contents, is_constant_derived) and the opaque bit on nodes.
@@ -30,7 +38,9 @@ class Inference {
 
   // The schema that the node's scope selects, or null. O(1).
   const OpSchema* SchemaOf(const Node& node);
-  // Sets the opaque bit, without looking at types. O(inputs + attributes).
+  // Sets the opaque bit, without looking at types. A node that lacks its first result, or one of a
+  // variadic list, is opaque too, though its other results are inferred. So is a function call.
+  // O(inputs + results + attributes).
   void Classify(Node& node);
 
   // Forgets all facts in a main graph or a function's body, subgraphs included, and classifies the
@@ -39,7 +49,8 @@ class Inference {
   void Begin(Graph& root);
 
   // Classifies one node and infers its results from its inputs' facts. For control flow it seeds
-  // the subgraphs' inputs and infers all their nodes first. True if a result's fact changed.
+  // the subgraphs' inputs and infers all their nodes first; in a loop's body that replaces the
+  // facts. True if a result's fact changed.
   bool Infer(Node& node);
   // Likewise, but from the facts that the subgraphs' outputs have now.
   bool InferKeepingSubgraphs(Node& node);
@@ -50,13 +61,16 @@ class Inference {
   // The value's contents. Those of a constant are read on first request. Null if there are none.
   const Contents* ContentsOf(Value& value);
 
+  // It is 0 or more in every run that succeeds: by its bounds, or as the extent of some tensor that
+  // every run computes, like `height-2` after a convolution.
+  bool IsNonNegative(Dim dim) const;
+
   // Why the node's inputs can never suit it, if the last Infer proved that. Its results then have
   // no new facts, and it is opaque.
   absl::Status ConflictAt(const Node& node) const;
 
  private:
-  class Engine;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<internal::InferenceEngine> engine_;
 };
 
 }  // namespace graft

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "graft/ir/op.h"
 #include "graft/ops/schema.h"
 
@@ -14,10 +15,15 @@ namespace graft {
 
 // The newest version of the default domain that graft knows.
 inline constexpr int64_t kNewestOpset = 27;
+// Likewise for `ai.onnx.ml`.
+inline constexpr int64_t kNewestMlOpset = 5;
 
 // The version of a standard operator that `opset` of its domain selects. Null if the operator is
-// not in that opset, or the opset is newer than graft knows. O(versions).
+// not in that opset (not yet, or no longer, as Upsample from 10), or the opset is newer than graft
+// knows. O(versions).
 const OpSchema* StandardSchema(Op op, int64_t opset);
+// All its versions, oldest first. A last one that is deprecated marks the operator's removal.
+absl::Span<const OpSchema> StandardVersions(Op op);
 
 // The standard operators, and those that a program adds. Fill it, then share it between threads.
 class OpRegistry {
@@ -38,7 +44,8 @@ class OpRegistry {
   std::unique_ptr<Custom> custom_;
 };
 
-// The standard operators and the `com.microsoft` ones that language models carry.
+// The standard operators and the `com.microsoft` ones that language models carry. It is linked with
+// //ops:inference.
 OpRegistry DefaultRegistry();
 
 }  // namespace graft

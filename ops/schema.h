@@ -24,7 +24,7 @@ inline constexpr Traits kElementwise = 1 << 0;
 inline constexpr Traits kBroadcasting = 1 << 1;
 // Swapping its two inputs keeps every bit of the result.
 inline constexpr Traits kCommutative = 1 << 2;
-// Two runs may differ. Dropout is, from the version that has a training mode.
+// Two runs may differ. Dropout is, in the versions that have a training mode.
 inline constexpr Traits kRandom = 1 << 3;
 // It must run even if its results are unused.
 inline constexpr Traits kSideEffects = 1 << 4;
@@ -43,6 +43,12 @@ struct OpSchema {
   // that a program links them only if it infers or folds.
   ShapeRule shape_rule = nullptr;
   Evaluator evaluator = nullptr;
+
+  // The rest describes a standard operator. A registered one leaves it as it is.
+  Op op = Op::kOther;
+  uint16_t signature_index = 0;    // For SignatureOf, in ops/signature.h.
+  bool is_deprecated = false;      // ONNX's checker refuses this version.
+  bool has_function_body = false;  // ONNX defines it in terms of other operators.
 
   bool Has(Traits wanted) const { return (traits & wanted) == wanted; }
 };

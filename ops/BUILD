@@ -1,0 +1,75 @@
+load("//bazel:defs.bzl", "graft_library")
+
+package(default_visibility = ["//visibility:public"])
+
+graft_library(
+    name = "schema",
+    hdrs = ["schema.h"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_library(
+    name = "registry",
+    srcs = [
+        "registry.cc",
+        "schema_table.cc",
+        "schema_table.inc",
+        "signature.cc",
+    ],
+    hdrs = [
+        "registry.h",
+        "signature.h",
+    ],
+    deps = [
+        ":schema",
+        "//ir",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+graft_library(
+    name = "dim_math",
+    srcs = [
+        "dim_math.cc",
+        "polynomial.cc",
+        "polynomial.h",
+    ],
+    hdrs = ["dim_math.h"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/container:inlined_vector",
+    ],
+)
+
+graft_library(
+    name = "inference",
+    srcs = [
+        "float_contents.cc",
+        "float_contents.h",
+        "inference.cc",
+        "inference_calls.cc",
+        "inference_engine.h",
+        "inference_subgraphs.cc",
+        "shape_context.cc",
+        "type_lattice.cc",
+        "type_lattice.h",
+    ] + glob(["shape_rules/*"]),
+    hdrs = [
+        "inference.h",
+        "shape_context.h",
+    ],
+    deps = [
+        ":dim_math",
+        ":registry",
+        ":schema",
+        "//ir",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

@@ -1,0 +1,144 @@
+// The operators of onnxruntime that language models carry. They come in through the same door as a
+// program's own, and nothing checks their nodes first.
+
+#include <algorithm>
+#include <cassert>
+
+#include "graft/ops/registry.h"
+#include "graft/ops/shape_context.h"
+
+namespace graft {
+namespace {
+
+constexpr std::string_view kMicrosoftDomain = "com.microsoft";
+
+// Gives every result the element type of one input.
+void ElementsLike(ShapeContext& context, size_t input) {
+  for (size_t i = 0; i < context.num_outputs(); ++i)
+    context.SetElement(i, context.input(input).element());
+}
+
+void LikeInput(ShapeContext& context) { context.SetType(0, context.input(0)); }
+
+// Its result has the type of the scale.
+void SimplifiedLayerNormalization(ShapeContext& context) {
+  context.SetElement(0, context.input(1).element());
+  context.SetShape(0, context.input(0));
+}
+
+// The fourth result is the sum before normalization.
+void SkipLayerNormalization(ShapeContext& context) {
+  LikeInput(context);
+  context.SetType(3, context.input(0));
+}
+
+void EmbedLayerNormalization(ShapeContext& context) {
+  const Type& ids = context.input(0);
+  const Dim dims[] = {ids.dim(0), ids.dim(1), context.input(2).dim(1)};
+  ElementsLike(context, 2);
+  context.SetShape(0, dims);
+  context.SetElement(1, ElementType::kInt32);
+  context.SetShape(1, {ids.dim(0)});
+  context.SetShape(2, dims);
+}
+
+Dim Positive(int64_t number) { return number > 0 ? Dim(number) : Dim(); }
+
+void Attention(ShapeContext& context) {
+  const DimMath math = context.math();
+  const Type& input = context.input(0);
+  const absl::Span<const int64_t> widths = context.IntsAttr("qkv_hidden_sizes");
+  const Dim width =
+      widths.size() == 3 ? Positive(widths[2]) : math.ExactDiv(context.input(1).dim(1), 3);
+  ElementsLike(context, 0);
+  context.SetShape(0, {input.dim(0), input.dim(1), width});
+  const Type& past = context.input(4);
+  if (context.IntAttr("past_present_share_buffer") != 0) return context.SetShape(1, past);
+  if (past.rank() != 5) return;
+  context.SetShape(1,
+                   {2, past.dim(1), past.dim(2), math.Add(past.dim(3), input.dim(1)), past.dim(4)});
+}
+
+// A cache may be one buffer for past and present, so its length is left open.
+void SetPresent(ShapeContext& context, size_t result, size_t past_input) {
+  const Type& past = context.input(past_input);
+  context.SetElement(result, past.element());
+  if (past.rank() == 4) context.SetShape(result, {past.dim(0), past.dim(1), Dim(), past.dim(3)});
+}
+
+void MultiHeadAttention(ShapeContext& context) {
+  const DimMath math = context.math();
+  const Type& query = context.input(0);
+  const Type& value = context.input(2);
+  Dim width;
+  if (query.rank() == 5) width = math.Mul(query.dim(2), query.dim(4));
+  if (context.input(1).rank() == 5) width = query.dim(2);
+  if (value.rank() == 3) width = value.dim(2);
+  if (value.rank() == 4) width = math.Mul(value.dim(1), value.dim(3));
+  ElementsLike(context, 0);
+  context.SetShape(0, {query.dim(0), query.dim(1), width});
+  if (context.has_input(6)) SetPresent(context, 1, 6);
+  if (context.has_input(7)) SetPresent(context, 2, 7);
+}
+
+void GroupQueryAttention(ShapeContext& context) {
+  const DimMath math = context.math();
+  const Type& query = context.input(0);
+  Dim width = query.dim(2);
+  if (!context.has_input(1)) {  // Query, key and value are packed in one input.
+    const Dim heads = Positive(context.IntAttr("num_heads"));
+    const Dim all = math.Add(heads, math.Mul(Positive(context.IntAttr("kv_num_heads")), 2));
+    width = math.Mul(math.ExactDiv(width, all), heads);
+  }
+  context.SetElement(0, query.element());
+  context.SetShape(0, {query.dim(0), query.dim(1), width});
+  SetPresent(context, 1, 3);
+  SetPresent(context, 2, 4);
+}
+
+void MatMulNBits(ShapeContext& context) {
+  const Type& input = context.input(0);
+  ElementsLike(context, 0);
+  if (input.rank() < 1) return;
+  DimList dims(input.dims().begin(), input.dims().end());
+  dims.back() = Positive(context.IntAttr("N"));
+  context.SetShape(0, dims);
+}
+
+void BiasSplitGelu(ShapeContext& context) {
+  const Type& input = context.input(0);
+  ElementsLike(context, 0);
+  context.SetShape(0, {input.dim(0), input.dim(1), context.math().FloorDiv(input.dim(2), 2)});
+}
+
+constexpr OpSchema kSchemas[] = {
+    {kMicrosoftDomain, "Attention", 1, 0, Attention},
+    {kMicrosoftDomain, "BiasGelu", 1, 0, LikeInput},
+    {kMicrosoftDomain, "BiasSplitGelu", 1, 0, BiasSplitGelu},
+    {kMicrosoftDomain, "EmbedLayerNormalization", 1, 0, EmbedLayerNormalization},
+    {kMicrosoftDomain, "FastGelu", 1, 0, LikeInput},
+    {kMicrosoftDomain, "Gelu", 1, kElementwise, LikeInput},
+    {kMicrosoftDomain, "GroupNorm", 1, 0, LikeInput},
+    {kMicrosoftDomain, "GroupQueryAttention", 1, 0, GroupQueryAttention},
+    {kMicrosoftDomain, "MatMulNBits", 1, 0, MatMulNBits},
+    {kMicrosoftDomain, "MultiHeadAttention", 1, 0, MultiHeadAttention},
+    {kMicrosoftDomain, "QuickGelu", 1, kElementwise, LikeInput},
+    {kMicrosoftDomain, "RotaryEmbedding", 1, 0, LikeInput},
+    {kMicrosoftDomain, "SkipLayerNormalization", 1, 0, SkipLayerNormalization},
+    {kMicrosoftDomain, "SkipSimplifiedLayerNormalization", 1, 0, SkipLayerNormalization},
+    // onnxruntime keeps this one in the default domain.
+    {kOnnxDomain, "SimplifiedLayerNormalization", 1, 0, SimplifiedLayerNormalization},
+};
+
+}  // namespace
+
+OpRegistry DefaultRegistry() {
+  OpRegistry registry;
+  for (const OpSchema& schema : kSchemas) {
+    [[maybe_unused]] const absl::Status status = registry.Register(schema);
+    assert(status.ok());
+  }
+  return registry;
+}
+
+}  // namespace graft
