@@ -7,9 +7,20 @@ graft_library(
     srcs = ["standard.cc"],
     hdrs = ["standard.h"],
     implementation_deps = [
+        ":concats",
         ":constants",
+        ":gathers",
+        ":layout_chains",
+        ":no_ops",
         ":redundancy",
+        ":reshapes",
+        ":sequences",
         ":shape_arithmetic",
+        ":sink_reshapes",
+        ":sink_transposes",
+        ":slices",
+        ":splits",
+        ":transposes",
     ],
     deps = ["//passes:options"],
 )
@@ -44,6 +55,172 @@ graft_library(
     hdrs = ["shape_arithmetic.h"],
     deps = [
         ":reshape_target",
+        "//passes:rewriter",
+    ],
+)
+
+# Data movement.
+
+graft_library(
+    name = "permutations",
+    srcs = ["permutations.cc"],
+    hdrs = ["permutations.h"],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
+    name = "sinking",
+    srcs = ["sinking.cc"],
+    hdrs = ["sinking.h"],
+    deps = [
+        ":permutations",
+        ":views",
+        "//passes:rewriter",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
+graft_library(
+    name = "slice_ranges",
+    srcs = ["slice_ranges.cc"],
+    hdrs = ["slice_ranges.h"],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
+    name = "views",
+    srcs = ["views.cc"],
+    hdrs = ["views.h"],
+    deps = [
+        ":reshape_target",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "no_ops",
+    srcs = ["no_ops.cc"],
+    hdrs = ["no_ops.h"],
+    deps = [
+        ":permutations",
+        ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "reshapes",
+    srcs = ["reshapes.cc"],
+    hdrs = ["reshapes.h"],
+    deps = [
+        ":sinking",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "transposes",
+    srcs = ["transposes.cc"],
+    hdrs = ["transposes.h"],
+    deps = [
+        ":permutations",
+        ":sinking",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "layout_chains",
+    srcs = ["layout_chains.cc"],
+    hdrs = ["layout_chains.h"],
+    deps = [
+        ":permutations",
+        ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "slices",
+    srcs = ["slices.cc"],
+    hdrs = ["slices.h"],
+    deps = [
+        ":slice_ranges",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "gathers",
+    srcs = ["gathers.cc"],
+    hdrs = ["gathers.h"],
+    deps = [
+        ":sinking",
+        ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "concats",
+    srcs = ["concats.cc"],
+    hdrs = ["concats.h"],
+    deps = [
+        ":sinking",
+        ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "splits",
+    srcs = ["splits.cc"],
+    hdrs = ["splits.h"],
+    deps = [
+        ":sinking",
+        ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "sequences",
+    srcs = ["sequences.cc"],
+    hdrs = ["sequences.h"],
+    deps = [
+        ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "sink_reshapes",
+    srcs = ["sink_reshapes.cc"],
+    hdrs = ["sink_reshapes.h"],
+    deps = [
+        ":sinking",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "sink_transposes",
+    srcs = ["sink_transposes.cc"],
+    hdrs = ["sink_transposes.h"],
+    deps = [
+        ":permutations",
+        ":sinking",
+        ":slice_ranges",
+        ":views",
         "//passes:rewriter",
     ],
 )

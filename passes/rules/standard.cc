@@ -1,8 +1,19 @@
 #include "graft/passes/rules/standard.h"
 
+#include "graft/passes/rules/concats.h"
 #include "graft/passes/rules/constants.h"
+#include "graft/passes/rules/gathers.h"
+#include "graft/passes/rules/layout_chains.h"
+#include "graft/passes/rules/no_ops.h"
 #include "graft/passes/rules/redundancy.h"
+#include "graft/passes/rules/reshapes.h"
+#include "graft/passes/rules/sequences.h"
 #include "graft/passes/rules/shape_arithmetic.h"
+#include "graft/passes/rules/sink_reshapes.h"
+#include "graft/passes/rules/sink_transposes.h"
+#include "graft/passes/rules/slices.h"
+#include "graft/passes/rules/splits.h"
+#include "graft/passes/rules/transposes.h"
 
 namespace graft {
 
@@ -16,6 +27,17 @@ std::vector<RuleFamily> AllFamilies() {
       // Arithmetic and control flow.
 
       // Data movement.
+      NoOpRules(),
+      ReshapeRules(),
+      TransposeRules(),
+      LayoutChainRules(),
+      SliceRules(),
+      GatherRules(),
+      ConcatRules(),
+      SplitRules(),
+      SequenceRules(),
+      ReshapeSinkingRules(),
+      TransposeSinkingRules(),
   };
 }
 
