@@ -42,3 +42,17 @@ graft_binary(
         "@google_benchmark//:benchmark",
     ],
 )
+
+graft_binary(
+    name = "sinking_benchmark",
+    testonly = True,
+    srcs = ["sinking_benchmark.cc"],
+    deps = [
+        "//ir",
+        "//ops:registry",
+        "//passes:driver",
+        "//passes:rewriter",
+        "//passes/rules:sink_reshapes",
+        "@google_benchmark//:benchmark_main",
+    ],
+)
