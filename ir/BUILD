@@ -6,10 +6,13 @@ graft_library(
         ["*.cc"],
         exclude = ["*_test.cc"],
     ),
-    hdrs = glob([
-        "*.h",
-        "*.inc",
-    ]),
+    hdrs = glob(
+        [
+            "*.h",
+            "*.inc",
+        ],
+        exclude = ["spelling.h"],
+    ),
     visibility = ["//visibility:public"],
     deps = [
         "@abseil-cpp//absl/base",
@@ -20,5 +23,14 @@ graft_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+graft_library(
+    name = "spelling",
+    hdrs = ["spelling.h"],
+    visibility = [
+        "//printer:__pkg__",
+        "//serialization:__pkg__",
     ],
 )

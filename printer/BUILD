@@ -25,6 +25,7 @@ graft_library(
     hdrs = ["parser.h"],
     implementation_deps = [
         ":syntax",
+        "//ir:spelling",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/container:inlined_vector",
@@ -47,6 +48,7 @@ graft_library(
     hdrs = ["printer.h"],
     implementation_deps = [
         ":syntax",
+        "//ir:spelling",
         "@abseil-cpp//absl/types:span",
     ],
     visibility = ["//visibility:public"],

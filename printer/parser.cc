@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
 #include "graft/ir/limits.h"
+#include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verify.h"
 #include "graft/printer/literal_parser.h"
@@ -66,6 +67,10 @@ Attribute ListOf(AttrName name, const Items& items) {
     default:
       return Attribute::OfTensors(name, items.tensors, items.kind == Kind::kSparseTensor);
   }
+}
+
+Rider SpellingOf(std::string_view domain) {
+  return {Stable(""), domain == kDefaultDomainName ? kNamesDefaultDomain : 0};
 }
 
 class Parser {
@@ -240,6 +245,7 @@ class Parser {
     if (!in_.Take('=')) return in_.Expected(results.empty() ? "a node or '}'" : "',' or '='");
     Node& node = graph.InsertNode(nullptr, ReadOpName(), 0, results.size());
     node.set_name(label);
+    node.set_rider(SpellingOf(domain_));
     ReadAttributes(node);
     in_.Expect('(');
     const Mentions inputs = ReadOperands();
@@ -445,6 +451,7 @@ class Parser {
       in_.Fail(name.position, "the function ", Quoted(name.name), " is defined twice");
       return nullptr;
     }
+    function->rider = SpellingOf(header.domain);
     function->opsets = std::move(header.opsets);
     function->doc_string = std::move(header.doc_string);
     Graph& body = function->body();
@@ -463,7 +470,7 @@ class Parser {
   Model& model_;
   LiteralParser literals_;
   Scopes scopes_;
-  std::string domain_;
+  std::string domain_;  // As the latest operator spelled it.
 };
 
 }  // namespace

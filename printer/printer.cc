@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graft/ir/settle.h"
+#include "graft/ir/spelling.h"
 #include "graft/ir/strings.h"
 #include "graft/printer/shown_type.h"
 #include "graft/printer/syntax.h"
@@ -26,6 +27,12 @@ bool IsDottedWords(std::string_view domain) {
     domain.remove_prefix(dot + 1);
   }
   return IsWord(domain);
+}
+
+std::string_view SpelledDomain(const OpName& name, const Rider& rider, const Model& model) {
+  const bool is_named = name.domain.empty() && model.dialect() == Model::Dialect::kOnnx &&
+                        (rider.flags() & kNamesDefaultDomain) != 0;
+  return is_named ? kDefaultDomainName : name.domain;
 }
 
 // The parser cannot tell the kind from the value.
@@ -69,7 +76,7 @@ class Printer {
   void WriteFunction(const Function& function) {
     const OpName& name = function.name();
     out_ << "<domain: ";
-    out_.String(name.domain);
+    out_.String(SpelledDomain(name, function.rider, function.body().model()));
     if (!name.overload.empty()) {
       out_ << ", overload: ";
       out_.String(name.overload);
@@ -95,7 +102,7 @@ class Printer {
     }
     WriteEach(node.outputs(), [&](const Value* value) { WriteName(value); });
     out_ << (node.num_outputs() > 0 ? " = " : "= ");
-    WriteOpName(node.op_name());
+    WriteOpName(node);
     if (!node.attributes().empty() && !node.has_subgraphs()) {
       WriteAttributes(node);
       out_ << ' ';
@@ -299,12 +306,14 @@ class Printer {
     out_ << '}';
   }
 
-  void WriteOpName(const OpName& name) {
-    if (!name.domain.empty()) {
-      if (IsDottedWords(name.domain)) {
-        out_ << name.domain;
+  void WriteOpName(const Node& node) {
+    const OpName& name = node.op_name();
+    const std::string_view domain = SpelledDomain(name, node.rider(), node.model());
+    if (!domain.empty()) {
+      if (IsDottedWords(domain)) {
+        out_ << domain;
       } else {
-        out_.String(name.domain);
+        out_.String(domain);
       }
       out_ << '.';
     }

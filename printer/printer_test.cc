@@ -53,7 +53,7 @@ TEST(Printer, WritesWhatItRead) {
   ["/a/b"] t, "", v = "my-org.x"."aten::add":"1" <"a b" = 1.0, e: ints = [], s: strings = []> (x, "")
   = com.example.Log <ts = [int8 a {-1}, bool[1] {1}], to = [float[2], seq(bool)], ty = float> ()
   y = If(x) <then_branch = "float" () => (float z) <float k = {1}> {
-    z = Add(k, t)
+    z = ai.onnx.Add(k, t)
   }, more = [a () => () {
   }, "" (i) => (i) {
   }]>

@@ -86,6 +86,7 @@ graft_library(
     deps = [
         ":wire",
         "//ir",
+        "//ir:spelling",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/functional:function_ref",

@@ -10,6 +10,7 @@
 
 #include "graft/ir/attribute.h"
 #include "graft/ir/element_type.h"
+#include "graft/ir/spelling.h"
 #include "graft/ir/type.h"
 
 namespace graft::onnx {
@@ -167,6 +168,7 @@ enum Spelling : uint32_t {
   kZeroIrVersion = 1 << 10,   // The IR version is there, though zero.
   kHiddenExternal = 1 << 11,  // The model's training information has external tensors.
 };
+static_assert(kNamedDomain == kNamesDefaultDomain);
 
 // 0 for kUndefined.
 constexpr uint32_t FieldOf(Attribute::Kind kind) {

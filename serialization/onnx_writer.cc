@@ -16,7 +16,6 @@
 namespace graft::onnx {
 namespace {
 
-constexpr std::string_view kDefaultDomainName = "ai.onnx";
 
 // The list of varints that is exactly this tensor's data, if there is one.
 const VarintList* VarintsOf(const Tensor& tensor) {
