@@ -56,3 +56,18 @@ graft_binary(
         "@google_benchmark//:benchmark_main",
     ],
 )
+
+graft_binary(
+    name = "text_benchmark",
+    testonly = True,
+    srcs = ["text_benchmark.cc"],
+    deps = [
+        ":graphs",
+        "//ir",
+        "//printer",
+        "//printer:diff",
+        "//printer:dot",
+        "//printer:parser",
+        "@google_benchmark//:benchmark",
+    ],
+)

@@ -1,5 +1,5 @@
 load("@rules_shell//shell:sh_test.bzl", "sh_test")
-load("//bazel:defs.bzl", "graft_binary", "graft_library")
+load("//bazel:defs.bzl", "graft_binary", "graft_library", "graft_test")
 
 package(default_visibility = ["//:internal"])
 
@@ -55,4 +55,35 @@ sh_test(
     srcs = [":rewrite_cases"],
     args = ["$(rootpaths :hazard_models)"],
     data = [":hazard_models"],
+)
+
+graft_library(
+    name = "random_model",
+    testonly = True,
+    srcs = ["random_model.cc"],
+    hdrs = ["random_model.h"],
+    deps = ["//ir"],
+)
+
+graft_test(
+    name = "round_trip_test",
+    srcs = ["round_trip_test.cc"],
+    deps = [
+        ":random_model",
+        "//io",
+        "//ir",
+        "//printer",
+        "//printer:diff",
+        "//printer:parser",
+    ],
+)
+
+graft_test(
+    name = "rewrite_runner_test",
+    srcs = ["rewrite_runner_test.cc"],
+    deps = [
+        ":rewrite_runner",
+        "//ir",
+        "//passes:rewriter",
+    ],
 )
