@@ -32,6 +32,8 @@ struct Verb {
 constexpr Verb kVerbs[] = {
     {"optimize", RunOptimize, "Make a model smaller and faster, with the same results"},
     {"convert", RunConvert, "Write a model in another format or opset, or move its weights"},
+    {"print", RunPrint, "Show a model as text, or draw it"},
+    {"diff", RunDiff, "Show how two models differ, whatever their inner names"},
     {"info", RunInfo, "Summarize a model: inputs, outputs, operators, weights"},
     {"check", RunCheck, "Check that a model is well formed"},
     {"passes", RunPasses, "List the passes and rules of optimize"},
