@@ -2,8 +2,14 @@ load("//bazel:defs.bzl", "graft_binary", "graft_library")
 
 graft_binary(
     name = "graft",
-    srcs = ["main.cc"],
     visibility = ["//visibility:public"],
+    deps = [":main"],
+)
+
+graft_library(
+    name = "main",
+    srcs = ["main.cc"],
+    visibility = ["//:internal"],
     deps = [":cli"],
 )
 

@@ -70,8 +70,9 @@ absl::Status Dispatch(std::vector<std::string> arguments, const Extensions& exte
       Command command(verb.name, verb.summary, std::move(arguments), extensions, console);
       const absl::Status status = verb.run(command);
       if (command.showed_help()) return absl::OkStatus();
-      if (!IsUsageError(status)) return status;
-      return UsageError(MessageOf(status), "\nTry 'graft ", name, " --help'.");
+      return IsUsageError(status)
+                 ? UsageError(MessageOf(status), "\nTry 'graft ", name, " --help'.")
+                 : status;
     }
     StrAppend(names, names.empty() ? "" : ", ", verb.name);
   }

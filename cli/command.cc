@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/cord.h"
+#include "absl/strings/str_replace.h"
 #include "graft/cli/values.h"
 
 namespace graft::cli {
@@ -32,15 +33,19 @@ struct Command::Parser {
     }
   };
 
-  CLI::Option* Add(const char* flag, const char* shape, Take take, const char* help) {
-    const auto take_all = [flag, take = std::move(take)](const CLI::results_t& values) {
+  void Add(const char* flag, const char* shape, Take take, const char* help, bool repeats) {
+    const auto take_all = [flag, repeats, take = std::move(take)](const CLI::results_t& values) {
+      if (values.size() > 1 && !repeats) throw CLI::ValidationError(flag, "it is given twice");
       for (const std::string& value : values) {
         const absl::Status status = take(value);
         if (!status.ok()) throw CLI::ValidationError(flag, std::string(status.message()));
       }
       return true;
     };
-    return app.add_option(flag, CLI::callback_t(take_all), help)->type_name(shape)->group(group);
+    app.add_option(flag, CLI::callback_t(take_all), help)
+        ->type_name(shape)
+        ->group(group)
+        ->take_all();
   }
 
   CLI::App app;
@@ -114,11 +119,11 @@ void Command::Names(const char* flag, const char* shape, std::vector<std::string
 }
 
 void Command::Option(const char* flag, const char* shape, Take take, const char* help) {
-  parser_->Add(flag, shape, std::move(take), help);
+  parser_->Add(flag, shape, std::move(take), help, /*repeats=*/false);
 }
 
 void Command::Repeated(const char* flag, const char* shape, Take take, const char* help) {
-  parser_->Add(flag, shape, std::move(take), help)->take_all();
+  parser_->Add(flag, shape, std::move(take), help, /*repeats=*/true);
 }
 
 void Command::Exclusive(const std::vector<const char*>& flags) {
@@ -142,7 +147,7 @@ absl::Status Command::Parse() {
   try {
     app.parse(parser_->arguments);
   } catch (const CLI::CallForHelp&) {
-    GRAFT_RETURN_IF_ERROR(console_.Write(app.help()));
+    GRAFT_RETURN_IF_ERROR(console_.Write(absl::StrReplaceAll(app.help(), {{"\n\n\n", "\n\n"}})));
     showed_help_ = true;
     return absl::CancelledError();
   } catch (const CLI::ParseError& error) {

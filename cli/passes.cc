@@ -9,6 +9,8 @@ absl::Status RunPasses(Command& command) {
 
   Table table("lll");
   table.Add({"name", "phase", "what it does"});
+  table.Add({"inline", "first", "Replaces calls of the model's functions with their bodies"});
+  table.Add({"dead-code", "always", "Removes what no output needs"});
   for (const std::vector<RuleFamily>& families : {StandardRules(), command.extensions().rules}) {
     for (const RuleFamily& family : families) {
       table.Add({StrCat(family.name)});

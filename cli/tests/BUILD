@@ -1,0 +1,24 @@
+load("@rules_python//python:defs.bzl", "py_library", "py_test")
+
+py_library(
+    name = "harness",
+    testonly = True,
+    srcs = ["harness.py"],
+    data = [
+        "//:MODULE.bazel",
+        "//cli:graft",
+        "//examples:bert.onnx",
+    ],
+    imports = ["."],
+)
+
+[
+    py_test(
+        name = source.removesuffix(".py"),
+        srcs = [source],
+        data = glob(["testdata/**"], allow_empty = True),
+        legacy_create_init = False,
+        deps = [":harness"],
+    )
+    for source in glob(["*_test.py"])
+]
