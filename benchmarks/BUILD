@@ -14,6 +14,18 @@ graft_library(
 )
 
 graft_binary(
+    name = "fold_benchmark",
+    testonly = True,
+    srcs = ["fold_benchmark.cc"],
+    deps = [
+        "//ir",
+        "//ops:registry",
+        "//ops/eval:evaluate",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+graft_binary(
     name = "io_benchmark",
     testonly = True,
     srcs = ["io_benchmark.cc"],

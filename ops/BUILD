@@ -12,6 +12,15 @@ graft_library(
 )
 
 graft_library(
+    name = "eval_context",
+    hdrs = ["eval_context.h"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+graft_library(
     name = "registry",
     srcs = [
         "registry.cc",

@@ -9,6 +9,7 @@ graft_library(
     implementation_deps = [
         ":concats",
         ":constants",
+        ":fold",
         ":gathers",
         ":layout_chains",
         ":no_ops",
@@ -29,6 +30,14 @@ graft_library(
     name = "constants",
     srcs = ["constants.cc"],
     hdrs = ["constants.h"],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
+    name = "fold",
+    srcs = ["fold.cc"],
+    hdrs = ["fold.h"],
+    implementation_deps = ["//ops/eval:evaluate"],
     deps = ["//passes:rewriter"],
 )
 

@@ -5,6 +5,7 @@
 #include "graft/passes/rules/gathers.h"
 #include "graft/passes/rules/layout_chains.h"
 #include "graft/passes/rules/no_ops.h"
+#include "graft/passes/rules/fold.h"
 #include "graft/passes/rules/redundancy.h"
 #include "graft/passes/rules/reshapes.h"
 #include "graft/passes/rules/sequences.h"
@@ -23,6 +24,7 @@ std::vector<RuleFamily> AllFamilies() {
       ConstantRules(),
       RedundancyRules(),
       ShapeArithmeticRules(),
+      FoldRules(),
 
       // Arithmetic and control flow.
 

@@ -1,0 +1,132 @@
+// Operators that read no elements: they share their input's data, or tell its shape.
+
+#include <algorithm>
+
+#include "graft/ir/limits.h"
+#include "graft/ops/eval/kernel.h"
+
+namespace graft::eval {
+namespace {
+
+bool ShareAs(EvalContext& context, Ints dims) {
+  return context.ShareResult(0, 0, context.input(0)->element, dims);
+}
+
+bool Identity(EvalContext& context) { return ShareAs(context, context.input(0)->dims); }
+
+bool Dropout(EvalContext& context) {
+  const bool may_train = context.version() < 7 ? context.node().Int(Attr::kIsTest) == 0
+                                               : context.input(2) != nullptr &&
+                                                     OnlyInt(context.input(2)).value_or(1) != 0;
+  if (may_train) return context.Decline("Dropout is random in training");
+  if (context.node().output(1) == nullptr) return Identity(context);
+  if (context.version() < 12) return context.Decline(kUndefined);
+  const MutableArray* mask = context.NewResult(1, ElementType::kBool, context.input(0)->dims);
+  if (mask == nullptr) return false;
+  std::fill_n(mask->writable<uint8_t>(), mask->count, 1);
+  return Identity(context);
+}
+
+bool Reshape(EvalContext& context) {
+  const Array& x = *context.input(0);
+  IntList dims;
+  if (!ReadOptionalInts(context, Attr::kShape, 1, dims)) return false;
+  const bool copies_zeros = context.node().Int(Attr::kAllowzero) == 0;
+  int64_t* inferred = nullptr;
+  int64_t known = 1;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i] == 0 && copies_zeros) {
+      if (i >= x.dims.size()) return false;
+      dims[i] = x.dims[i];
+    }
+    if (dims[i] == -1 && inferred == nullptr) {
+      inferred = &dims[i];
+    } else if (dims[i] < 0 || __builtin_mul_overflow(known, dims[i], &known)) {
+      return false;
+    }
+  }
+  if (inferred != nullptr) {
+    if (known == 0) return context.Decline(kUndefined);
+    *inferred = x.count / known;
+  }
+  return ShareAs(context, dims);
+}
+
+bool Flatten(EvalContext& context) {
+  const Ints dims = context.input(0)->dims;
+  const int rank = context.input(0)->rank();
+  int64_t axis = context.node().Int(Attr::kAxis, 1);
+  if (axis < -rank || axis > rank) return false;
+  if (axis < 0) axis += rank;
+  return ShareAs(context, {Product(dims.first(axis)), Product(dims.subspan(axis))});
+}
+
+bool Squeeze(EvalContext& context) {
+  const Array& x = *context.input(0);
+  IntList axes;
+  if (!ReadOptionalInts(context, Attr::kAxes, 1, axes)) return false;
+  const std::optional<uint64_t> listed = NormalizeAxes(axes, x.rank());
+  if (!listed) return false;
+  IntList dims;
+  for (int i = 0; i < x.rank(); ++i) {
+    const bool goes = axes.empty() ? x.dims[i] == 1 : HasAxis(*listed, i);
+    if (goes && x.dims[i] != 1) return false;
+    if (!goes) dims.push_back(x.dims[i]);
+  }
+  // An empty list means no axes to ONNX, and all of them to onnxruntime.
+  const bool has_list =
+      context.input(1) != nullptr || context.node().FindAttribute(Attr::kAxes) != nullptr;
+  if (has_list && axes.empty() && dims.size() != x.dims.size()) return context.Decline(kUndefined);
+  return ShareAs(context, dims);
+}
+
+bool Unsqueeze(EvalContext& context) {
+  const Array& x = *context.input(0);
+  IntList axes;
+  if (!ReadOptionalInts(context, Attr::kAxes, 1, axes) || axes.size() > kMaxRank) return false;
+  const int rank = x.rank() + static_cast<int>(axes.size());
+  const std::optional<uint64_t> listed = NormalizeAxes(axes, rank);
+  if (!listed) return false;
+  IntList dims;
+  for (int i = 0, next = 0; i < rank; ++i) dims.push_back(HasAxis(*listed, i) ? 1 : x.dims[next++]);
+  return ShareAs(context, dims);
+}
+
+bool Shape(EvalContext& context) {
+  const Array& x = *context.input(0);
+  const int64_t rank = x.rank();
+  const auto bound = [&](Attr name, int64_t fallback) {
+    const int64_t axis = context.node().Int(name, fallback);
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const int64_t start = bound(Attr::kStart, 0);
+  const int64_t count = std::max<int64_t>(bound(Attr::kEnd, rank) - start, 0);
+  const MutableArray* out = context.NewResult(0, ElementType::kInt64, {count});
+  if (out == nullptr) return false;
+  std::copy_n(x.dims.begin() + start, count, out->writable<int64_t>());
+  return true;
+}
+
+bool Size(EvalContext& context) {
+  const MutableArray* out = context.NewResult(0, ElementType::kInt64, {});
+  if (out == nullptr) return false;
+  *out->writable<int64_t>() = context.input(0)->count;
+  return true;
+}
+
+constexpr Kernel kKernels[] = {
+    {Op::kDropout, Dropout},
+    {Op::kFlatten, Flatten, 1, Kernel::kSkipsFirst},
+    {Op::kIdentity, Identity, 1, Kernel::kSkipsFirst},
+    {Op::kReshape, Reshape, 1, Kernel::kSkipsFirst},
+    {Op::kShape, Shape, 1, Kernel::kSkipsFirst},
+    {Op::kSize, Size, 1, Kernel::kSkipsFirst},
+    {Op::kSqueeze, Squeeze, 1, Kernel::kSkipsFirst},
+    {Op::kUnsqueeze, Unsqueeze, 1, Kernel::kSkipsFirst},
+};
+
+}  // namespace
+
+absl::Span<const Kernel> ReshapeKernels() { return kKernels; }
+
+}  // namespace graft::eval
