@@ -7,6 +7,7 @@ graft_library(
     srcs = ["standard.cc"],
     hdrs = ["standard.h"],
     implementation_deps = [
+        ":arithmetic",
         ":concats",
         ":constants",
         ":fold",
@@ -24,6 +25,35 @@ graft_library(
         ":transposes",
     ],
     deps = ["//passes:options"],
+)
+
+graft_library(
+    name = "arithmetic",
+    srcs = [
+        "activations.cc",
+        "affine.cc",
+        "algebra.cc",
+        "bounds.cc",
+        "bounds.h",
+        "casts.cc",
+        "clips.cc",
+        "constant_chains.cc",
+        "control_flow.cc",
+        "matmuls.cc",
+        "normalizations.cc",
+        "operands.cc",
+        "operands.h",
+        "reductions.cc",
+        "weights.cc",
+        "weights.h",
+        "window_pads.cc",
+    ],
+    hdrs = ["arithmetic.h"],
+    implementation_deps = [
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+    deps = ["//passes:rewriter"],
 )
 
 graft_library(

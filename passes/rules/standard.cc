@@ -1,6 +1,7 @@
 #include "graft/passes/rules/standard.h"
 
 #include "graft/passes/rules/concats.h"
+#include "graft/passes/rules/arithmetic.h"
 #include "graft/passes/rules/constants.h"
 #include "graft/passes/rules/gathers.h"
 #include "graft/passes/rules/layout_chains.h"
@@ -27,6 +28,17 @@ std::vector<RuleFamily> AllFamilies() {
       FoldRules(),
 
       // Arithmetic and control flow.
+      ControlFlowRules(),
+      AlgebraRules(),
+      CastRules(),
+      ClipRules(),
+      ActivationRules(),
+      ConstantChainRules(),
+      NormalizationRules(),
+      ReductionRules(),
+      AffineRules(),
+      MatMulRules(),
+      WindowPadRules(),
 
       // Data movement.
       NoOpRules(),
