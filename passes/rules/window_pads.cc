@@ -98,9 +98,7 @@ const char* WhyWindowMayBeEmpty(const Node& pad, const Node& pool, const IntList
   if (!is_covered) return "a window may hold only padding";
   for (size_t i = 0; i < kernel.size(); ++i) {
     const Dim extent = pad.input(0)->type().dim(static_cast<int64_t>(i) + 2);
-    if (LowerBound(extent) < 1 && sums[i] + sums[i + kernel.size()] >= kernel[i]) {
-      return "the input may be empty";
-    }
+    if (LowerBound(extent) < 1) return "the input may be empty";
   }
   return nullptr;
 }

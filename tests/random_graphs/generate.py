@@ -12,9 +12,9 @@ MAX_NESTING = 2
 def chain(g, x, length):
     """Applies `length` patterns, each to the result of the one before."""
     patterns = arithmetic.PATTERNS + movement.PATTERNS
-    patterns += [branch, branch, loop, scan, call] * (len(g.scopes) <= MAX_NESTING)
+    nested = [branch, branch, loop, scan, call] * (len(g.scopes) <= MAX_NESTING)
     for _ in range(10 * length):
-        y = g.pick(*patterns)(g, x)
+        y = g.pick(*(g.favourites if g.chance(0.6) else patterns + nested))(g, x)
         if y is not None and y.size <= MAX_ELEMENTS and y.rank <= 5:
             x, length = y, length - 1
         if length == 0:
@@ -121,10 +121,13 @@ def call(g, x):
 def generate(seed):
     """The builder, which has the feeds, the model, and the values that are its outputs."""
     g = Builder(seed)
+    # A few patterns prevail in each model, so that they meet each other often.
+    g.favourites = g.random.sample(arithmetic.PATTERNS + movement.PATTERNS, 3)
+    wants_image = arithmetic.conv in g.favourites or arithmetic.pool in g.favourites
     ends, values = [], g.scopes[0].values
-    for _ in range(g.pick(1, 2, 3)):
-        start = g.pick(*values) if values and g.chance(0.4) else g.random_input()
-        ends.append(g.op("Identity", chain(g, start, g.pick(1, 2, 3, 5))))
+    for _ in range(g.pick(1, 2, 4)):
+        start = g.pick(*values) if values and g.chance(0.4) else g.random_input(wants_image)
+        ends.append(g.op("Identity", chain(g, start, g.pick(1, 2, 4, 6))))
     # An inner result that is also an output makes a near miss of its pattern.
     leak = g.pick(0, 0, 0.05)
     outputs = [v for v in values if v in ends or g.chance(leak if v.used else 0.6)]

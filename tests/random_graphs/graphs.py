@@ -121,6 +121,7 @@ class Builder:
             Dynamic((plain, *(self.pick(*sizes) for sizes in ((1, 1, 4), (0, 0, 1, 2), (2, 3))))): name
             for name, plain in (("N", 5), ("S", 7), ("T", 6))
         }
+        self.favourites = []
         self.read = {}
         self._names = 0
 
@@ -178,7 +179,10 @@ class Builder:
             feed[value.name] = data
         return value
 
-    def random_input(self):
+    def random_input(self, is_image):
+        if is_image:
+            spatial = [self.pick(3, 4, 5, 5, *self.symbols) for _ in range(self.pick(1, 2))]
+            return self.input([self.pick(1, 2, *self.symbols), self.pick(1, 2, 4), *spatial], F32)
         dynamic = self.pick(0, 0.3, 0.5)
         shape = [
             self.pick(*self.symbols) if self.chance(dynamic) else self.pick(1, 1, 2, 2, 3, 4, 4, 6)
@@ -200,7 +204,7 @@ class Builder:
 
     def scalar(self, number, like):
         """Now and then it has dims, which may raise the rank of what it meets."""
-        rank = self.pick(*[0] * 16, 1, like.rank, min(like.rank + 1, 5))
+        rank = self.pick(*[0] * 30, 1, like.rank, min(like.rank + 1, 5))
         return self.const(np.full([1] * rank, number), like.dtype)
 
     def weights(self, shape, dtype):
