@@ -167,6 +167,7 @@ TEST_F(ExternalData, InTrainingInformationIsNotLeftDangling) {
   WriteFile("m.onnx", Wire(StrCat("graph {} training_info { algorithm { ",
                                   External("a", "w.bin", 1, 3), " } }")));
   EXPECT_TRUE(Says(Convert("m.onnx", "sub/out.onnx"), "training information has external"));
+  EXPECT_TRUE(Says(Convert("m.onnx", "sub/out.onnx", DataMode::kKeep), "the same folder"));
   EXPECT_TRUE(IsOk(Convert("m.onnx", "out.onnx", DataMode::kKeep)));
 }
 

@@ -73,7 +73,8 @@ TEST_F(Files, RefusesAFileOverTwoGibibytesUnread) {
 TEST_F(Files, ReadsAndWritesPipes) {
   int ends[2];
   ASSERT_EQ(pipe(ends), 0);
-  WriteFile("in.onnx", ModelWith(Inline("w", "abc")));
+  WriteFile("in.onnx", ModelWith(External("w", "data", 0, 3)));
+  WriteFile("data", "abc");
   EXPECT_TRUE(IsOk(Convert("in.onnx", StrCat("/dev/fd/", ends[1]))));
   close(ends[1]);
   EXPECT_EQ(WeightsAt(StrCat("/dev/fd/", ends[0])), "w=abc;");

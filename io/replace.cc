@@ -29,14 +29,8 @@ std::string TemporaryBeside(std::string_view path) {
   return StrCat(FolderOf(path), "graft-", gettid(), "-", now, ".tmp");
 }
 
-absl::Status WriteTo(int fd, const std::string& path, WriteContents write) {
-  Sink sink(fd, path);
-  sink.Update(write(sink));
-  return sink.Finish();
-}
-
-// Leaves OUT referring to its own weights between any two steps: it first moves to the new data
-// under a temporary name, which frees the final name, and then moves again.
+// Leaves the model referring to its own weights between any two steps: it first moves to the new
+// data under a temporary name, which frees the final name, and then moves again.
 absl::Status SwitchThroughTemporaryData(
     const std::string& path, const std::string& location, PendingFile data, PendingFile model,
     absl::FunctionRef<absl::Status(std::string_view, Sink&)> write_model,
@@ -93,7 +87,9 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, WriteCon
     [[maybe_unused]] const bool kept_owner = fchown(file.fd_.get(), old.st_uid, old.st_gid) == 0;
     fchmod(file.fd_.get(), mode);
   }
-  GRAFT_RETURN_IF_ERROR(WriteTo(file.fd_.get(), path, write));
+  Sink sink(file.fd_.get(), path);
+  sink.Update(write(sink));
+  GRAFT_RETURN_IF_ERROR(sink.Finish());
   // Network file systems report a full disk only when a descriptor is closed.
   if (close(dup(file.fd_.get())) != 0) return FileError("write", path);
   return file;
@@ -122,10 +118,6 @@ absl::Status PendingFile::Publish(const std::string& path) {
 
 absl::Status ReplaceFile(const std::string& path, WriteContents write) {
   struct stat old;
-  if (stat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode)) {
-    const Descriptor device(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
-    return device ? WriteTo(device.get(), path, write) : FileError("write", path);
-  }
   const bool is_link = lstat(path.c_str(), &old) == 0 && S_ISLNK(old.st_mode);
   const std::string target = is_link ? RealPath(path).value_or(path) : path;
   GRAFT_ASSIGN_OR_RETURN(PendingFile file, PendingFile::Write(target, write));

@@ -36,7 +36,7 @@ class PendingFile {
   std::string temporary_path_;  // Empty while the file has no name.
 };
 
-// Follows a symbolic link at `path`, and writes straight into a device or a pipe.
+// Follows a symbolic link at `path`.
 absl::Status ReplaceFile(const std::string& path, WriteContents write);
 
 // Replaces the model at `path` and its data file, whose `location` is relative to the model's

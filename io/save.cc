@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <memory>
@@ -39,34 +41,43 @@ absl::Status PrintTo(Sink& sink, Model& model, bool embed) {
   return Print(model, write, options);
 }
 
-// Writes one ONNX model to a path or, if that is empty, to a stream.
+// A pipe or a device is written into, not replaced. So is /dev/stdout, wherever it leads.
+bool IsStream(const std::string& path) {
+  if (path == "-" || FolderOf(path) == "/dev/" || FolderOf(path) == "/dev/fd/") return true;
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+// Writes one ONNX model to a path or to a stream.
 class Saver {
  public:
-  Saver(Model& model, std::string path, const SaveOptions& options)
+  Saver(Model& model, const std::string& path, const SaveOptions& options)
       : model_(model),
         options_(options),
-        path_(std::move(path)),
-        format_(options.format.value_or(FormatOf(path_))),
+        path_(IsStream(path) ? "" : path),
+        format_(options.format.value_or(FormatOf(path))),
         location_(options.data_file.empty() ? StrCat(FileNameOf(path_), ".data")
                                             : options.data_file) {}
+
+  bool is_stream() const { return path_.empty(); }
 
   // Finds every error but those of the disk, and writes nothing.
   absl::Status Plan() {
     if (model_.dialect() == Model::Dialect::kCaffe2) {
       return absl::UnimplementedError("this build of graft cannot write Caffe2 models");
     }
-    if (path_.empty() && options_.data == DataMode::kExternal) {
+    if (is_stream() && options_.data == DataMode::kExternal) {
       return Invalid("external data needs a path for the model, not a stream");
     }
     Settle(model_);
     if (format_ == Format::kOnnxText && !MayHaveReferences()) return CheckExternalData(model_);
     GRAFT_RETURN_IF_ERROR(LayOut(FirstChoice()));
-    if (IsTooLarge() && !path_.empty() && options_.data != DataMode::kEmbed) {
+    if (IsTooLarge() && !is_stream() && options_.data != DataMode::kEmbed) {
       GRAFT_RETURN_IF_ERROR(LayOut(Moved::kLarge));
       moved_unasked_ = true;
     }
     if (!IsTooLarge()) return absl::OkStatus();
-    return Invalid("cannot write ", path_.empty() ? "the model" : Printable(path_), ": it needs ",
+    return Invalid("cannot write ", is_stream() ? "the model" : Printable(path_), ": it needs ",
                    writer_->size(), " bytes, and protobuf allows less than 2 GiB",
                    moved_unasked_ ? "" : "; its weights need a data file");
   }
@@ -108,12 +119,12 @@ class Saver {
 
   Moved FirstChoice() const {
     if (options_.data == DataMode::kExternal) return Moved::kLarge;
-    return options_.data == DataMode::kAsLoaded && !path_.empty() ? Moved::kExternal : Moved::kNone;
+    return options_.data == DataMode::kAsLoaded && !is_stream() ? Moved::kExternal : Moved::kNone;
   }
 
   absl::Status LayOut(Moved moved) {
     DataLayout::Options options = {moved, options_.data == DataMode::kKeep};
-    if (!path_.empty()) options.folder = FolderOf(path_);
+    if (!is_stream()) options.folder = FolderOf(path_);
     writer_.reset();
     const absl::Status status =
         writer_.emplace(model_, layout_.emplace(std::move(options)), location_).status();
@@ -173,7 +184,7 @@ class Saver {
 
   Model& model_;
   const SaveOptions& options_;
-  const std::string path_;
+  const std::string path_;  // Empty for a stream.
   const Format format_;
   const std::string location_;
   std::optional<DataLayout> layout_;  // Both are absent for ONNX text without references.
@@ -185,15 +196,20 @@ class Saver {
 
 absl::Status Save(Model& model, const std::string& path, const SaveOptions& options) {
   if (path.empty()) return Invalid("the output's path is empty");
-  Saver saver(model, path == "-" ? "" : path, options);
+  Saver saver(model, path, options);
   GRAFT_RETURN_IF_ERROR(saver.Plan());
-  if (path != "-") return saver.WriteToPath();
-  Sink sink(STDOUT_FILENO, "standard output");
+  if (!saver.is_stream()) return saver.WriteToPath();
+  const Descriptor stream(path == "-"
+                              ? dup(STDOUT_FILENO)
+                              : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY));
+  const std::string name = path == "-" ? "standard output" : path;
+  if (!stream) return FileError("write", name);
+  Sink sink(stream.get(), name);
   return saver.WriteToStream(sink);
 }
 
 absl::StatusOr<std::string> SaveToBytes(Model& model, const SaveOptions& options) {
-  Saver saver(model, "", options);
+  Saver saver(model, "-", options);
   GRAFT_RETURN_IF_ERROR(saver.Plan());
   std::string bytes;
   Sink sink(bytes);

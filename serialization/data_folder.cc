@@ -76,7 +76,8 @@ std::optional<FileId> DataFile::id() const {
 DataFolder::DataFolder(std::string model_path, bool trust_paths)
     : model_path_(std::move(model_path)),
       model_id_(model_path_.empty() ? std::nullopt : FileId::Of(model_path_)),
-      trust_paths_(trust_paths) {}
+      trust_paths_(trust_paths),
+      folder_(model_id_ ? RealFolder(FolderOf(model_path_)).value_or("") : "") {}
 
 absl::Status DataFolder::Resolve(TensorSpec& spec) {
   if (BitsOf(spec.element) == 0) {
@@ -114,8 +115,10 @@ absl::Status DataFolder::Blame(const absl::Status& status) const {
   return model_path_.empty() ? status : Within(Printable(model_path_), status);
 }
 
+bool DataFolder::IsAt(std::string_view folder) const { return RealFolder(folder) == folder_; }
+
 bool DataFolder::IsModelAt(const std::string& path) const {
-  return FileNameOf(path) == FileNameOf(model_path_) && RealFolder(FolderOf(path)) == folder_;
+  return FileNameOf(path) == FileNameOf(model_path_) && IsAt(FolderOf(path));
 }
 
 bool DataFolder::Needs(FileId file) const {
@@ -127,7 +130,6 @@ std::shared_ptr<const DataFile> DataFolder::Find(std::string_view location) {
   if (const auto found = files_.find(location); found != files_.end()) return found->second;
   if (open_files_ == nullptr) {
     open_files_ = std::make_shared<DataFile::OpenFiles>();
-    folder_ = RealFolder(FolderOf(model_path_)).value_or("");
     if (const auto model = RealPath(model_path_)) real_folder_ = FolderOf(*model);
   }
   auto file = std::make_shared<DataFile>();

@@ -61,6 +61,7 @@ class DataFolder {
   // `status` with the model's path in front.
   absl::Status Blame(const absl::Status& status) const;
   bool IsModel(FileId file) const { return model_id_ == file; }
+  bool IsAt(std::string_view folder) const;
   // Whether `path` is the very name that the model came from. Replacing another link to the same
   // file would leave the model there.
   bool IsModelAt(const std::string& path) const;

@@ -29,6 +29,8 @@ namespace graft::wire {
 // The first pass. See Emitter for the meaning of each call.
 class Sizer {
  public:
+  explicit Sizer(size_t expected_messages = 0) { lengths_.reserve(expected_messages); }
+
   void Int(uint32_t field, int64_t value) { Head(VarintTag(field), static_cast<uint64_t>(value)); }
   void Float(uint32_t field, float /*value*/) { size_ += VarintSize(Fixed32Tag(field)) + 4; }
   void Bytes(uint32_t field, std::string_view bytes) {

@@ -6,6 +6,7 @@
 #ifndef GRAFT_SERIALIZATION_ONNX_FIELDS_H_
 #define GRAFT_SERIALIZATION_ONNX_FIELDS_H_
 
+#include <cstddef>
 #include <cstdint>
 
 #include "graft/ir/attribute.h"
@@ -152,6 +153,10 @@ struct PairField {
 };
 
 inline constexpr int64_t kExternalLocation = 1;
+
+// A node of a real model in the file, and in the arena with its result, uses and attributes.
+inline constexpr size_t kTypicalNodeBytes = 256;
+inline constexpr size_t kTypicalNodeArenaBytes = 448;
 
 // The flags of all riders but a value's, which hold its place among the `value_info`, from 1.
 enum Spelling : uint32_t {

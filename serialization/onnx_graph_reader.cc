@@ -24,9 +24,6 @@ using Views = std::vector<std::string_view>;
 using wire::BytesTag;
 using wire::VarintTag;
 
-// About what the arena spends on a node of a real model, with its result, uses and attributes.
-constexpr size_t kArenaBytesPerNode = 448;
-
 // Nodes are scanned this many at a time, so that the cache misses of their names overlap.
 constexpr size_t kBatchNodes = 8;
 
@@ -49,7 +46,15 @@ struct GraphReader::NodeFields {
 
 // The fields of the graph that is being read at one depth.
 struct GraphReader::Level {
-  Views nodes;
+  void AddNode(std::string_view field) {
+    ++num_nodes;
+    if (node_runs.empty() || node_runs.back().end() != field.begin())
+      return node_runs.push_back(field);
+    node_runs.back() = {node_runs.back().data(), node_runs.back().size() + field.size()};
+  }
+
+  Views node_runs;  // Of adjacent nodes, with their tags. There is nearly always one.
+  size_t num_nodes = 0;
   Views initializers;
   Views sparse_initializers;
   Views inputs;
@@ -78,10 +83,11 @@ GraphReader::~GraphReader() = default;
 GraphReader::Level& GraphReader::EnterLevel(int depth) {
   if (levels_.size() == static_cast<size_t>(depth)) levels_.push_back(std::make_unique<Level>());
   Level& level = *levels_[depth];
-  for (Views* views : {&level.nodes, &level.initializers, &level.sparse_initializers, &level.inputs,
-                       &level.outputs, &level.value_infos, &level.defaults}) {
+  for (Views* views : {&level.node_runs, &level.initializers, &level.sparse_initializers,
+                       &level.inputs, &level.outputs, &level.value_infos, &level.defaults}) {
     views->clear();
   }
+  level.num_nodes = 0;
   level.mentions.clear();
   level.first_forward = forwards_.size();
   return level;
@@ -106,7 +112,7 @@ void GraphReader::ReadGraph(Graph& graph, Parts parts) {
   RiderBuilder rider(context_.arena());
   for (const std::string_view part : parts) ScanGraph(part, graph, level, rider);
   if (context_.failed()) return;
-  names_.Reserve(level.initializers.size() + level.inputs.size() + level.nodes.size());
+  names_.Reserve(level.initializers.size() + level.inputs.size() + level.num_nodes);
   for (const std::string_view tensor : level.initializers) ReadInitializer(graph, tensor, false);
   for (const std::string_view tensor : level.sparse_initializers) {
     ReadInitializer(graph, tensor, true);
@@ -123,8 +129,8 @@ void GraphReader::ScanGraph(std::string_view message, Graph& graph, Level& level
   for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
     switch (tag) {
       case BytesTag(GraphField::kNode):
-        level.nodes.push_back(reader.Bytes());
-        wire::Prefetch(level.nodes.back());
+        wire::Prefetch(reader.Bytes().data(), kTypicalNodeBytes);
+        level.AddNode(reader.field());
         break;
       case BytesTag(GraphField::kName):
         graph.set_name(reader.Bytes());
@@ -192,16 +198,20 @@ void GraphReader::ReadOutput(Graph& graph, std::string_view message) {
 }
 
 void GraphReader::ReadNodes(Graph& graph, Level& level) {
-  num_nodes_ += level.nodes.size();
+  num_nodes_ += level.num_nodes;
   if (num_nodes_ > kMaxNodes) context_.Fail("the model has more than ", kMaxNodes, " nodes");
   if (context_.failed()) return;
   if (&graph == &context_.model().graph()) {
-    context_.arena().Expect(level.nodes.size() * kArenaBytesPerNode);
+    context_.arena().Expect(level.num_nodes * kTypicalNodeArenaBytes);
   }
-  for (size_t first = 0; first < level.nodes.size() && !context_.failed(); first += kBatchNodes) {
-    const size_t count = std::min(level.nodes.size() - first, kBatchNodes);
-    for (size_t i = 0; i < count; ++i) ScanNode(level.nodes[first + i], level.batch[i], level);
-    for (size_t i = 0; i < count && !context_.failed(); ++i) BuildNode(graph, level.batch[i]);
+  for (const std::string_view run : level.node_runs) {
+    for (wire::Reader reader = context_.Open(run); !reader.done();) {
+      size_t count = 0;
+      while (count < kBatchNodes && reader.Next() != 0) {
+        ScanNode(reader.Bytes(), level.batch[count++], level);
+      }
+      for (size_t i = 0; i < count && !context_.failed(); ++i) BuildNode(graph, level.batch[i]);
+    }
   }
 }
 
@@ -235,7 +245,7 @@ void GraphReader::ScanNode(std::string_view message, NodeFields& fields, Level& 
   fields.outputs.clear();
   fields.attributes.clear();
   fields.name = {};
-  wire::Prefetch(message);
+  wire::Prefetch(message.data(), kTypicalNodeBytes);
   std::string_view op_type;
   std::string_view domain;
   std::string_view overload;
@@ -393,7 +403,7 @@ Function* GraphReader::ScanFunction(std::string_view message, Level& level, Ride
         attribute_names.emplace_back(reader.Bytes());
         break;
       case BytesTag(FunctionField::kNode):
-        level.nodes.push_back(reader.Bytes());
+        level.AddNode(reader.Skip(tag));
         break;
       case BytesTag(FunctionField::kDocString):
         doc_string = reader.Bytes();

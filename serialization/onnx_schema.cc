@@ -71,8 +71,8 @@ constexpr FieldSchema kTensorFields[] = {
 constexpr MessageSchema kTensor = {"TensorProto", kTensorFields};
 
 constexpr FieldSchema kSparseTensorFields[] = {
-    {"values", 1, Kind::kMessage, Label::kOptional, &kTensor},
-    {"indices", 2, Kind::kMessage, Label::kOptional, &kTensor},
+    FieldSchema{"values", 1, Kind::kMessage, Label::kOptional, &kTensor}.WithWeights(),
+    FieldSchema{"indices", 2, Kind::kMessage, Label::kOptional, &kTensor}.WithWeights(),
     {"dims", 3, Kind::kInt64, Label::kRepeated},
 };
 constexpr MessageSchema kSparseTensor = {"SparseTensorProto", kSparseTensorFields};
@@ -229,7 +229,8 @@ constexpr FieldSchema kGraphFields[] = {
     {"output", 12, Kind::kMessage, Label::kRepeated, &kValueInfo},
     {"value_info", 13, Kind::kMessage, Label::kRepeated, &kValueInfo},
     {"quantization_annotation", 14, Kind::kMessage, Label::kRepeated, &kTensorAnnotation},
-    {"sparse_initializer", 15, Kind::kMessage, Label::kRepeated, &kSparseTensor},
+    FieldSchema{"sparse_initializer", 15, Kind::kMessage, Label::kRepeated, &kSparseTensor}
+        .WithWeights(),
     {"metadata_props", 16, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
 };
 const MessageSchema kGraph = {"GraphProto", kGraphFields};

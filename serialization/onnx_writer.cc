@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "graft/ir/status.h"
@@ -141,7 +142,13 @@ class Encoder {
   }
 
   void WriteNodes(uint32_t field, const Graph& graph) {
-    for (const Node& node : graph.nodes()) out_.Message(field, [&] { WriteNode(node); });
+    for (const Node& node : graph.nodes()) {
+      // Later nodes, and their names, tend to lie at later addresses.
+      wire::Prefetch(&node, kTypicalNodeArenaBytes);
+      if constexpr (std::is_same_v<Out, wire::Emitter>)
+        wire::Prefetch(node.name().data(), kTypicalNodeBytes);
+      out_.Message(field, [&] { WriteNode(node); });
+    }
   }
 
   void WriteNode(const Node& node) {
@@ -393,12 +400,14 @@ class Encoder {
 }  // namespace
 
 ModelWriter::ModelWriter(const Model& model, DataLayout& layout, std::string_view location)
-    : model_(model), layout_(layout), location_(location) {
+    : model_(model), layout_(layout), location_(location), sizer_(2 * model.node_capacity()) {
   Encoder(sizer_, model_, layout_, location_).WriteModel();
 }
 
 absl::Status ModelWriter::status() const {
-  if ((model_.info().rider.flags() & kHiddenExternal) != 0 && !layout_.options().keep) {
+  const DataLayout::Options& options = layout_.options();
+  if ((model_.info().rider.flags() & kHiddenExternal) != 0 &&
+      !(options.keep && (!options.folder || model_.origin()->IsAt(*options.folder)))) {
     return Invalid(
         "the model's training information has external tensors, which cannot be moved; "
         "use --keep-data and the same folder");

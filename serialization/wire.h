@@ -161,13 +161,13 @@ class Reader {
   int depth_;
 };
 
-// For a walk over consecutive small messages, each of which would miss the cache: starts to fetch
-// the bytes that lie well ahead of `message`.
-inline void Prefetch(std::string_view message) {
-  const uintptr_t ahead = reinterpret_cast<uintptr_t>(message.data()) + 4096;
-  for (size_t offset = 0; offset < 256; offset += 64) {
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(ahead + offset));  // NOLINT(performance-no-int-to-ptr)
+// For a walk over consecutive items of about `size` bytes, each of which would miss the cache:
+// starts to fetch those that lie well ahead of `item`.
+inline void Prefetch(const void* item, size_t size) {
+  const uintptr_t ahead = reinterpret_cast<uintptr_t>(item) + 4096;
+  for (size_t offset = 0; offset < size; offset += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object.
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + offset));
   }
 }
 

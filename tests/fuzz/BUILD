@@ -1,0 +1,42 @@
+load("//bazel:defs.bzl", "graft_binary", "graft_library")
+
+# All need clang's libFuzzer: tests/fuzz/run builds and runs one.
+
+graft_library(
+    name = "checks",
+    hdrs = ["checks.h"],
+    tags = ["manual"],
+    deps = [
+        "//io",
+        "//ir",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+[graft_binary(
+    name = name + "_fuzzer",
+    srcs = [name + "_fuzzer.cc"],
+    linkopts = ["-fsanitize=fuzzer"],
+    tags = ["manual"],
+    deps = [":checks"] + deps,
+) for name, deps in {
+    "onnx": [
+        "//ir",
+        "//serialization:onnx",
+        "//serialization:wire",
+    ],
+    "onnx_text": [],
+    "optimize": ["//passes:optimize"],
+    "proto_text": ["//serialization:textproto"],
+}.items()]
+
+graft_binary(
+    name = "make_seeds",
+    srcs = ["make_seeds.cc"],
+    tags = ["manual"],
+    deps = [
+        ":checks",
+        "//ir",
+        "//serialization:textproto",
+    ],
+)
