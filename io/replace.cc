@@ -6,7 +6,9 @@
 
 #include <cerrno>
 #include <chrono>
+#include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +24,10 @@ namespace graft {
 namespace {
 
 constexpr char kOpenFiles[] = "/proc/self/fd/";
+
+// During a switch the data has two names. ONNX's own loader refuses a file with two hard links, so
+// a second copy is better, as long as it is cheap.
+constexpr uint64_t kMaxCopiedData = uint64_t{16} << 20;
 
 // A name beside `path` that no other thread or process picks.
 std::string TemporaryBeside(std::string_view path) {
@@ -40,6 +46,11 @@ absl::Status SwitchThroughTemporaryData(
   const std::string interim_path = StrCat(FolderOf(path), interim_location);
   const auto write_interim = [&](Sink& sink) { return write_model(interim_location, sink); };
   GRAFT_ASSIGN_OR_RETURN(PendingFile interim_model, PendingFile::Write(path, write_interim));
+  std::optional<PendingFile> copy;
+  if (data.size() <= kMaxCopiedData) {
+    GRAFT_ASSIGN_OR_RETURN(PendingFile written, PendingFile::Write(data_path, write_data));
+    copy.emplace(std::move(written));
+  }
 
   // Freeing a large file takes long. Holding the old ones open puts that after the switch.
   const Descriptor old_data(open(data_path.c_str(), O_PATH | O_CLOEXEC));
@@ -51,10 +62,11 @@ absl::Status SwitchThroughTemporaryData(
     return status;
   }
   if (unlink(data_path.c_str()) != 0) return FileError("replace", data_path);
-  if (link(interim_path.c_str(), data_path.c_str()) != 0) {  // FAT has no hard links.
-    GRAFT_ASSIGN_OR_RETURN(PendingFile copy, PendingFile::Write(data_path, write_data));
-    GRAFT_RETURN_IF_ERROR(copy.Publish(data_path));
+  if (!copy && link(interim_path.c_str(), data_path.c_str()) != 0) {  // FAT has no hard links.
+    GRAFT_ASSIGN_OR_RETURN(PendingFile written, PendingFile::Write(data_path, write_data));
+    copy.emplace(std::move(written));
   }
+  if (copy) GRAFT_RETURN_IF_ERROR(copy->Publish(data_path));
   GRAFT_RETURN_IF_ERROR(model.Publish(path));
   unlink(interim_path.c_str());
   return absl::OkStatus();
@@ -90,13 +102,16 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, WriteCon
   Sink sink(file.fd_.get(), path);
   sink.Update(write(sink));
   GRAFT_RETURN_IF_ERROR(sink.Finish());
+  file.size_ = sink.position();
   // Network file systems report a full disk only when a descriptor is closed.
   if (close(dup(file.fd_.get())) != 0) return FileError("write", path);
   return file;
 }
 
 PendingFile::PendingFile(PendingFile&& other) noexcept
-    : fd_(std::move(other.fd_)), temporary_path_(std::exchange(other.temporary_path_, {})) {}
+    : fd_(std::move(other.fd_)),
+      temporary_path_(std::exchange(other.temporary_path_, {})),
+      size_(other.size_) {}
 
 PendingFile::~PendingFile() {
   if (!temporary_path_.empty()) unlink(temporary_path_.c_str());

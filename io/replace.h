@@ -4,6 +4,7 @@
 #ifndef GRAFT_IO_REPLACE_H_
 #define GRAFT_IO_REPLACE_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,8 @@ class PendingFile {
   PendingFile(PendingFile&& other) noexcept;
   ~PendingFile();
 
+  uint64_t size() const { return size_; }
+
   // Atomically puts the file at `path`, in the folder where it was written.
   absl::Status Publish(const std::string& path);
 
@@ -34,6 +37,7 @@ class PendingFile {
 
   Descriptor fd_;
   std::string temporary_path_;  // Empty while the file has no name.
+  uint64_t size_ = 0;
 };
 
 // Follows a symbolic link at `path`.

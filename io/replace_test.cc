@@ -10,6 +10,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "graft/io/io.h"
 #include "graft/io/test_support.h"
@@ -23,12 +24,26 @@ namespace fs = std::filesystem;
 // The new model lacks the first weight, so each model gives wrong weights with the other's data.
 class Replace : public FolderTest {
  protected:
-  static void WriteOldModel() {
+  static void WriteOldModel(int last_size = 1) {
     for (const auto& entry : fs::directory_iterator(".")) fs::remove(entry);
     WriteFile("m.onnx",
               ModelWith(External("a", "m.onnx.data", 0, 1) + External("b", "m.onnx.data", 1, 1) +
-                        External("c", "m.onnx.data", 2, 1)));
+                        External("c", "m.onnx.data", 2, last_size)));
     WriteFile("m.onnx.data", "ABC");
+    fs::resize_file("m.onnx.data", 2 + last_size);
+  }
+
+  // Like WeightsAt, with only the first byte of each.
+  static std::string SampleWeights() {
+    const absl::StatusOr<std::unique_ptr<Model>> model = Load("m.onnx");
+    if (!model.ok() || !CheckExternalData(**model).ok()) return "broken";
+    std::string weights;
+    for (const Value& value : (*model)->graph().initializers()) {
+      char first = '?';
+      value.initializer()->Read(0, {&first, 1}).IgnoreError();
+      StrAppend(weights, value.name(), "=", std::string_view(&first, 1), ";");
+    }
+    return weights;
   }
 
   static absl::Status EditInPlace(DataMode mode) {
@@ -43,8 +58,12 @@ class Replace : public FolderTest {
 
 // A process changes the disk only in system calls, so a kill leaves what is there at one of them.
 TEST_F(Replace, AKillAtAnyMomentLeavesAWholeModel) {
-  for (const DataMode mode : {DataMode::kAsLoaded, DataMode::kEmbed, DataMode::kKeep}) {
-    WriteOldModel();
+  const std::pair<DataMode, int> kCases[] = {{DataMode::kAsLoaded, 1},
+                                             {DataMode::kAsLoaded, 17 << 20},
+                                             {DataMode::kEmbed, 1},
+                                             {DataMode::kKeep, 1}};
+  for (const auto& [mode, size] : kCases) {
+    WriteOldModel(size);
     const pid_t child = fork();
     if (child == 0) {
       if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0) _exit(2);
@@ -54,7 +73,7 @@ TEST_F(Replace, AKillAtAnyMomentLeavesAWholeModel) {
     std::set<std::string> seen;
     int status = 0;
     while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
-      seen.insert(WeightsAt("m.onnx"));
+      seen.insert(SampleWeights());
       const int signal = WSTOPSIG(status);
       const intptr_t passed_on = signal == SIGSTOP || signal == SIGTRAP ? 0 : signal;
       ptrace(PTRACE_SYSCALL, child, nullptr, passed_on);
