@@ -8,8 +8,7 @@
 
 namespace graft::cli {
 
-Input::Input(Command& command, const char* argument, const char* help)
-    : console_(command.console()) {
+Input::Input(Command& command, const char* argument, const char* help) : command_(command) {
   const auto take_dialect = [this](const std::string& value) {
     const std::string name = absl::AsciiStrToLower(value);
     options_.dialect = name == "caffe2" ? Model::Dialect::kCaffe2 : Model::Dialect::kOnnx;
@@ -20,6 +19,12 @@ Input::Input(Command& command, const char* argument, const char* help)
   command.Group("Reading");
   command.Option("--from", "onnx|caffe2", take_dialect, "What the file holds (default: onnx)");
   command.Text("--init", "INIT_NET", options_.init_net, "A Caffe2 init net; implies --from caffe2");
+  command.Repeated(
+      "--input-shape", "NAME:DIMS", [this](const std::string& x) { return shapes_.AddShape(x); },
+      "Fix an input: 'x:1,3,224,224' or 'ids:int64[batch,128]'");
+  command.Repeated(
+      "--dim", "SYMBOL=N", [this](const std::string& x) { return shapes_.AddBindings(x); },
+      "Fix a dim of the inputs: batch=1");
   command.Switch("--trust-external-paths", options_.trust_external_paths,
                  "Allow external data outside the model's folder");
   command.Group(nullptr);
@@ -27,10 +32,16 @@ Input::Input(Command& command, const char* argument, const char* help)
 
 absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
                                                    const std::string& init_net) const {
-  if (path != "-") console_.Stage("reading");
+  if (path != "-") command_.console().Stage("reading");
   LoadOptions options = options_;
   options.init_net = init_net;
-  return graft::Load(path, options);
+  GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, graft::Load(path, options));
+  if (shapes_.empty()) return model;
+  GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command_.Registry());
+  const absl::Status fixed =
+      Within(path == "-" ? "standard input" : path, FixInputShapes(*model, shapes_, &registry));
+  GRAFT_RETURN_IF_ERROR(absl::IsNotFound(fixed) ? AsUsageError(fixed) : fixed);
+  return model;
 }
 
 absl::Status Input::Blame(const absl::Status& status) const {

@@ -15,6 +15,7 @@
 #include "graft/cli/command.h"
 #include "graft/io/io.h"
 #include "graft/ir/model.h"
+#include "graft/passes/infer_shapes.h"
 
 namespace graft::cli {
 
@@ -36,9 +37,10 @@ class Input {
   absl::Status Blame(const absl::Status& status) const;
 
  private:
-  Console& console_;
+  Command& command_;
   std::string path_;
   LoadOptions options_;
+  InputShapes shapes_;
 };
 
 class Output {

@@ -11,6 +11,7 @@ namespace graft::cli {
 absl::Status RunCheck(Command& command);
 absl::Status RunConvert(Command& command);
 absl::Status RunDiff(Command& command);
+absl::Status RunInfer(Command& command);
 absl::Status RunInfo(Command& command);
 absl::Status RunOptimize(Command& command);
 absl::Status RunPasses(Command& command);

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -55,6 +55,17 @@ graft_library(
 )
 
 graft_library(
+    name = "type_lattice",
+    srcs = ["type_lattice.cc"],
+    hdrs = ["type_lattice.h"],
+    visibility = ["//:internal"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+graft_library(
     name = "inference",
     srcs = [
         "float_contents.cc",
@@ -64,13 +75,12 @@ graft_library(
         "inference_engine.h",
         "inference_subgraphs.cc",
         "shape_context.cc",
-        "type_lattice.cc",
-        "type_lattice.h",
     ] + glob(["shape_rules/*"]),
     hdrs = [
         "inference.h",
         "shape_context.h",
     ],
+    implementation_deps = [":type_lattice"],
     deps = [
         ":dim_math",
         ":registry",
@@ -80,5 +90,16 @@ graft_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+graft_test(
+    name = "ops_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    data = glob(["testdata/*"]),
+    deps = [
+        ":inference",
+        "//printer:parser",
     ],
 )

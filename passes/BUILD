@@ -68,3 +68,25 @@ graft_library(
         "//ir",
     ],
 )
+
+graft_library(
+    name = "infer_shapes",
+    srcs = [
+        "declared_types.cc",
+        "declared_types.h",
+        "infer_shapes.cc",
+        "input_shapes.cc",
+    ],
+    hdrs = ["infer_shapes.h"],
+    implementation_deps = [
+        "//ops:inference",
+        "//ops:registry",
+        "//ops:type_lattice",
+        "@abseil-cpp//absl/strings",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status",
+    ],
+)
