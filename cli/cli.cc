@@ -31,6 +31,7 @@ struct Verb {
 // In the order of --help.
 constexpr Verb kVerbs[] = {
     {"optimize", RunOptimize, "Make a model smaller and faster, with the same results"},
+    {"inline", RunInline, "Replace calls of functions by their bodies"},
     {"infer", RunInfer, "Write down the type and shape of every value"},
     {"convert", RunConvert, "Write a model in another format or opset, or move its weights"},
     {"print", RunPrint, "Show a model as text, or draw it"},

@@ -1,16 +1,30 @@
 #include "graft/cli/files.h"
 #include "graft/cli/verbs.h"
+#include "graft/passes/convert_opset.h"
 
 namespace graft::cli {
 
 absl::Status RunConvert(Command& command) {
+  std::optional<int64_t> opset;
+  command.Integer("--opset", opset, 1,
+                  "Raise or lower the default domain to this version (7 to 27)");
   Input input(command);
   Output output(command);
   command.Example("model.onnx model.onnxtxt");
+  command.Example("model.onnx older.onnx --opset 13");
   command.Example("model.onnx split.onnx --external-data");
   GRAFT_RETURN_IF_ERROR(command.Parse());
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  if (opset) {
+    GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
+    ConvertOpsetOptions options;
+    options.registry = &registry;
+    command.console().Stage("converting");
+    const absl::StatusOr<ConvertOpsetReport> report = ConvertOpset(*model, *opset, options);
+    GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+    for (const std::string& notice : report->notices) command.console().Warn(notice);
+  }
   return output.Save(*model);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/strings/ascii.h"
+#include "graft/passes/ir_version.h"
 
 namespace graft::cli {
 
@@ -58,6 +59,7 @@ Output::Output(Command& command) : console_(command.console()) {
   command.Switch("--keep-data", keep_data_, "Refer to the existing data files and copy nothing");
   command.Text("--data-file", "NAME", options_.data_file,
                "The data file, in OUT's folder (default: OUT.data)");
+  command.Integer("--ir-version", ir_version_, 3, "Set the IR version, if the content allows");
   command.Text("--init-out", "FILE", options_.init_net, "Where to write a Caffe2 init net");
   command.Exclusive({"--external-data", "--embed-data", "--keep-data"});
   command.Exclusive({"--embed-data", "--data-file"});
@@ -68,6 +70,7 @@ absl::Status Output::Save(Model& model) const {
   if (path_ == "-" && Console::OutputIsTerminal()) {
     return UsageError("a binary model is not written to a terminal; 'graft print' shows one");
   }
+  if (ir_version_) GRAFT_RETURN_IF_ERROR(SetIrVersion(model, *ir_version_));
   SaveOptions options = options_;
   if (external_data_) options.data = DataMode::kExternal;
   if (embed_data_) options.data = DataMode::kEmbed;

@@ -57,6 +57,7 @@ class Output {
   Console& console_;
   std::string path_;
   SaveOptions options_;
+  std::optional<int64_t> ir_version_;
   bool external_data_ = false;
   bool embed_data_ = false;
   bool keep_data_ = false;

@@ -13,6 +13,7 @@ absl::Status RunConvert(Command& command);
 absl::Status RunDiff(Command& command);
 absl::Status RunInfer(Command& command);
 absl::Status RunInfo(Command& command);
+absl::Status RunInline(Command& command);
 absl::Status RunOptimize(Command& command);
 absl::Status RunPasses(Command& command);
 absl::Status RunPrint(Command& command);

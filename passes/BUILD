@@ -58,7 +58,9 @@ graft_library(
     srcs = ["optimize.cc"],
     hdrs = ["optimize.h"],
     implementation_deps = [
+        ":convert_opset",
         ":driver",
+        ":inline",
         ":observers",
         "//passes/rules:standard",
     ],
@@ -88,5 +90,61 @@ graft_library(
     deps = [
         "//ir",
         "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_library(
+    name = "ir_version",
+    srcs = ["ir_version.cc"],
+    hdrs = ["ir_version.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_library(
+    name = "inline_calls",
+    srcs = ["inline_calls.cc"],
+    hdrs = ["inline_calls.h"],
+    implementation_deps = [
+        ":ir_version",
+        "//passes/inline:parts",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_library(
+    name = "inline",
+    srcs = ["inline.cc"],
+    hdrs = ["inline.h"],
+    implementation_deps = [
+        "//ops/bodies",
+        "//passes/opset:converter",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":inline_calls",
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_library(
+    name = "convert_opset",
+    srcs = ["convert_opset.cc"],
+    hdrs = ["convert_opset.h"],
+    implementation_deps = ["//passes/opset:converter"],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

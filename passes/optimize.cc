@@ -6,7 +6,9 @@
 
 #include "graft/ir/status.h"
 #include "graft/ops/registry.h"
+#include "graft/passes/convert_opset.h"
 #include "graft/passes/driver.h"
+#include "graft/passes/inline.h"
 #include "graft/passes/observers.h"
 #include "graft/passes/rules/standard.h"
 
@@ -14,6 +16,7 @@ namespace graft {
 namespace {
 
 constexpr std::string_view kInline = "inline";
+constexpr std::string_view kConvertOpset = "convert-opset";
 constexpr std::string_view kDeadCode = "dead-code";
 
 bool Contains(const std::vector<std::string>& names, std::string_view name) {
@@ -45,7 +48,9 @@ absl::Status CheckNames(const std::vector<RuleFamily>& families, const OptimizeO
   for (const std::vector<std::string>* names :
        {&options.passes, &options.skip, &options.observed}) {
     for (const std::string& name : *names) {
-      if (is_known(name) || (names == &options.observed && is_phase(name))) continue;
+      if (is_known(name) ||
+          (names == &options.observed && (is_phase(name) || name == kConvertOpset)))
+        continue;
       return absl::NotFoundError(
           StrCat("there is no pass or rule named ", Quoted(name), "; `graft passes` lists them"));
     }
@@ -64,6 +69,50 @@ std::vector<const Rule*> SelectRules(const std::vector<RuleFamily>& families,
     }
   }
   return rules;
+}
+
+// Functions that are not inlined still come to the model's opset.
+absl::Status RunInliner(Model& model, const OpRegistry& registry, const OptimizeOptions& options,
+                        OptimizeReport& report) {
+  const bool inlines = options.inline_functions && IsSelected(options, kInline, kInline);
+  const auto needs_pass = [&](const Function* function) {
+    const int64_t opset = function->body().opset();
+    return inlines || (options.passes.empty() && opset != 0 && opset != model.graph().opset());
+  };
+  if (std::none_of(model.functions().begin(), model.functions().end(), needs_pass)) {
+    return absl::OkStatus();
+  }
+  InlineOptions inlining;
+  if (!inlines) inlining.filter = [](const Node&) { return false; };
+  inlining.keep_unconvertible = true;
+  inlining.exact = options.exact;
+  inlining.registry = &registry;
+  return RunPass(kInline, model, options, report, [&] {
+    GRAFT_ASSIGN_OR_RETURN(const InlineReport done, Inline(model, inlining));
+    if (done.calls > 0) report.rules.push_back({std::string(kInline), done.calls, {}});
+    report.notices.insert(report.notices.end(), done.notices.begin(), done.notices.end());
+    return absl::OkStatus();
+  });
+}
+
+// Also expands the operators that the back end lacks.
+absl::Status RunConverter(Model& model, int64_t opset, const OpRegistry& registry,
+                          const OptimizeOptions& options, OptimizeReport& report) {
+  ConvertOpsetOptions converting;
+  if (!options.target_ops.empty()) {
+    converting.should_expand = [&](const Node& node) {
+      return !Contains(options.target_ops, node.op_name().type);
+    };
+  }
+  converting.exact = options.exact;
+  converting.registry = &registry;
+  return RunPass(kConvertOpset, model, options, report, [&] {
+    GRAFT_ASSIGN_OR_RETURN(const ConvertOpsetReport done, ConvertOpset(model, opset, converting));
+    for (const std::string& notice : done.notices) {
+      if (!Contains(report.notices, notice)) report.notices.push_back(notice);
+    }
+    return absl::OkStatus();
+  });
 }
 
 void NoteOverridable(const Model& model, OptimizeReport& report) {
@@ -90,8 +139,20 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
       options.registry != nullptr ? *options.registry : own_registry.emplace(DefaultRegistry());
 
   OptimizeReport report;
-  GRAFT_RETURN_IF_ERROR(
-      ApplyRules(model, SelectRules(families, options), registry, options, report));
+  GRAFT_RETURN_IF_ERROR(RunInliner(model, registry, options, report));
+  // Rules work at the newer of the two opsets, and folding first leaves less in a lowering's way.
+  const int64_t own_opset = model.graph().opset();
+  const int64_t opset = options.opset.value_or(own_opset);
+  if (opset > own_opset || (!options.target_ops.empty() && own_opset != 0)) {
+    GRAFT_RETURN_IF_ERROR(
+        RunConverter(model, std::max(opset, own_opset), registry, options, report));
+  }
+  const std::vector<const Rule*> rules = SelectRules(families, options);
+  GRAFT_RETURN_IF_ERROR(ApplyRules(model, rules, registry, options, report));
+  if (opset < own_opset) {
+    GRAFT_RETURN_IF_ERROR(RunConverter(model, opset, registry, options, report));
+    GRAFT_RETURN_IF_ERROR(ApplyRules(model, rules, registry, options, report));
+  }
   NoteOverridable(model, report);
   if (report.budget_exhausted) {
     report.notices.emplace_back(

@@ -41,6 +41,10 @@ graft_binary(
     visibility = ["//visibility:public"],
     deps = [
         ":rewrite_runner",
+        "//ir",
+        "//passes:convert_opset",
+        "//passes:inline",
+        "//passes:ir_version",
     ],
 )
 

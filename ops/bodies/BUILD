@@ -1,0 +1,30 @@
+load("//bazel:defs.bzl", "graft_library")
+
+graft_library(
+    name = "bodies",
+    srcs = [
+        "attention.cc",
+        "bodies.cc",
+        "definitions.h",
+        "formula.cc",
+        "reductions.cc",
+        "tensors.cc",
+        "texts.h",
+    ],
+    hdrs = [
+        "bodies.h",
+        "formula.h",
+    ],
+    implementation_deps = [
+        "//ops:registry",
+        "//printer:parser",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+    visibility = ["//passes:__subpackages__"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

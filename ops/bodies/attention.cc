@@ -1,0 +1,237 @@
+// The bodies of the operators of language models.
+
+#include <cmath>
+#include <limits>
+#include <string_view>
+
+#include "graft/ops/bodies/definitions.h"
+
+namespace graft::internal {
+namespace {
+
+constexpr double kMasked = -std::numeric_limits<double>::infinity();
+
+// [batch, length, heads * size] => [batch, length, heads, size].
+Value* SplitHeads(Value* x, int64_t heads, const Formula& f) {
+  const Dim width = x->type().dim(2);
+  return f.Regroup(x, {0, 0, heads, width.is_number() ? width.number() / heads : -1});
+}
+
+// [batch, length, heads, size] => [batch, length, heads * size].
+Value* JoinHeads(Value* x, const Formula& f) {
+  Value* width = f(Op::kMul, {f.Extent(x, 2), f.Extent(x, 3)});
+  return f(Op::kReshape, {x, f.Concat({f.List({0, 0}), width})});
+}
+
+// `extent`, a list of one, raised to `power`, in the element type of `like`.
+Value* PowerOf(Value* extent, double power, Value* like, const Formula& f) {
+  if (const std::optional<int64_t> size = ConstantInt(extent)) {
+    return f.Like(like, std::pow(static_cast<double>(*size), power));
+  }
+  Value* base = f.Cast(extent, ElementType::kFloat);
+  return f.CastLike(f(Op::kPow, {base, f.Like(base, power)}), like);
+}
+
+// Repeats each head of `x` in place until it has as many as `query`.
+Value* RepeatHeads(Value* x, Value* query, const Formula& f) {
+  if (ProvablyEqual(x->type().dim(1), query->type().dim(1))) return x;
+  Value* heads = f.Extent(query, 1);
+  Value* times = f(Op::kDiv, {heads, f.Extent(x, 1)});
+  Value* repeated =
+      f(Op::kExpand, {f.Unsqueeze(x, {2}), f.Concat({f.List({1, 1}), times, f.List({1, 1})})});
+  return f.Reshape(repeated, f.Concat({f.Extent(x, 0), heads, f.Extent(x, 2), f.Extent(x, 3)}));
+}
+
+// Adds the mask, the causal mask and the mask of padding to `scores`.
+Value* AddMasks(Value* scores, Value* query, Value* keys, const Node& node, const Formula& f) {
+  Value* zero = f.Like(query, 0);
+  Value* masked = f.Like(query, kMasked);
+  Value* length = f.Extent(keys, 2);
+  if (Value* mask = node.input(3)) {
+    Value* bias = ElementOf(mask) == ElementType::kBool ? f(Op::kWhere, {mask, zero, masked})
+                                                        : f.CastLike(mask, query);
+    if (!ProvablyEqual(mask->type().dim(-1), keys->type().dim(2))) {
+      bias = f.PadTo(bias, length, kMasked);
+    }
+    scores = f(Op::kAdd, {scores, bias});
+  }
+  Value* columns = f.Iota(length);
+  if (node.Int(Attr::kIsCausal) != 0) {
+    Value* rows = f.Unsqueeze(f.Iota(f.Extent(query, 2)), {1});
+    if (node.input(4) != nullptr) rows = f(Op::kAdd, {rows, f.Extent(node.input(4), 2)});
+    scores = f(Op::kAdd, {scores, f(Op::kWhere, {f(Op::kGreater, {columns, rows}), masked, zero})});
+  }
+  if (Value* lengths = node.input(6)) {
+    Value* is_token = f(Op::kLess, {columns, f.Unsqueeze(lengths, {1, 2, 3})});
+    scores = f(Op::kAdd, {scores, f(Op::kWhere, {is_token, zero, masked})});
+  }
+  return scores;
+}
+
+// One token of linear attention. It takes the state [batch, heads, dk, dv], the queries
+// [batch, heads, group, dk], the key and the value as rows, and then the decay and the rate if any.
+void FillRecurrence(Graph& body, bool is_gated, bool is_delta, const Formula& f) {
+  const Type& type = body.model().types().UnrankedTensor(ElementType::kFloat);
+  const auto input = [&] { return &body.AddInput({}, &type); };
+  Value* state = input();
+  Value* queries = input();
+  Value* key = input();
+  Value* value = input();
+  if (is_gated) state = f(Op::kMul, {state, input()});
+  if (is_delta) value = f(Op::kMul, {input(), f(Op::kSub, {value, f(Op::kMatMul, {key, state})})});
+  state = f(Op::kAdd, {state, f(Op::kMul, {f.Transpose(key, {0, 1, 3, 2}), value})});
+  body.AddOutput(state, {}, &type);
+  body.AddOutput(f(Op::kMatMul, {queries, state}), {}, &type);
+}
+
+}  // namespace
+
+Expansion ExpandAttention(const Node& node, const Formula& f) {
+  Value* query = node.input(0);
+  Value* keys = node.input(1);
+  Value* values = node.input(2);
+  if (!query->type().has_rank()) return UnknownRank();
+  if (node.input(3) != nullptr && ElementOf(node.input(3)) == ElementType::kUndefined) {
+    return Invalid("the element type of its mask is unknown");
+  }
+  const bool is_packed = query->type().rank() == 3;
+  if (is_packed) {
+    const int64_t q_heads = node.Int(Attr::kQNumHeads);
+    const int64_t kv_heads = node.Int(Attr::kKvNumHeads);
+    if (q_heads <= 0 || kv_heads <= 0) return Invalid("it lacks its numbers of heads");
+    query = f.Transpose(SplitHeads(query, q_heads, f), {0, 2, 1, 3});
+    keys = f.Transpose(SplitHeads(keys, kv_heads, f), {0, 2, 1, 3});
+    values = f.Transpose(SplitHeads(values, kv_heads, f), {0, 2, 1, 3});
+  }
+  if (node.input(4) != nullptr) keys = f.Concat({node.input(4), keys}, 2);
+  if (node.input(5) != nullptr) values = f.Concat({node.input(5), values}, 2);
+
+  // Each factor takes the root of the scale, so that a product of 16-bit floats does not overflow.
+  const Attribute* scale = node.FindAttribute(Attr::kScale);
+  Value* root = scale != nullptr ? f.Like(query, std::sqrt(static_cast<double>(scale->f())))
+                                 : PowerOf(f.Extent(query, 3), -0.25, query, f);
+  Value* columns = f.Transpose(RepeatHeads(f(Op::kMul, {keys, root}), query, f), {0, 1, 3, 2});
+  Value* product = f(Op::kMatMul, {f(Op::kMul, {query, root}), columns});
+  Value* capped = product;
+  if (const float softcap = node.Float(Attr::kSoftcap); softcap > 0) {
+    Value* cap = f.Like(query, softcap);
+    capped = f(Op::kMul, {f(Op::kTanh, {f(Op::kDiv, {product, cap})}), cap});
+  }
+  Value* scores = AddMasks(capped, query, keys, node, f);
+  const auto precision = static_cast<ElementType>(node.Int(Attr::kSoftmaxPrecision));
+  Value* weights = precision == ElementType::kUndefined
+                       ? f(Op::kSoftmax, {scores})
+                       : f.CastLike(f(Op::kSoftmax, {f.Cast(scores, precision)}), query);
+  Value* y = f(Op::kMatMul, {weights, RepeatHeads(f.CastLike(values, query), query, f)});
+  if (is_packed) y = JoinHeads(f.Transpose(y, {0, 2, 1, 3}), f);
+
+  Value* const stages[] = {product, capped, scores, weights};
+  const int64_t stage = node.Int(Attr::kQkMatmulOutputMode);
+  if (stage < 0 || stage > 3) return Invalid("there is no qk_matmul_output_mode ", stage);
+  return Results{y, keys, values, stages[stage]};
+}
+
+Expansion ExpandRotaryEmbedding(const Node& node, const Formula& f) {
+  Value* x = node.input(0);
+  if (!x->type().has_rank()) return UnknownRank();
+  const bool is_packed = x->type().rank() == 3;
+  if (is_packed) {
+    if (node.Int(Attr::kNumHeads) <= 0) return Invalid("it lacks its number of heads");
+    x = SplitHeads(x, node.Int(Attr::kNumHeads), f);
+  }
+  const auto per_token = [&](Value* cache) {
+    if (node.input(3) != nullptr) cache = f(Op::kGather, {cache, node.input(3)});
+    return f.Unsqueeze(cache, {is_packed ? 2 : 1});
+  };
+  Value* cosine = per_token(node.input(1));
+  Value* sine = per_token(node.input(2));
+
+  const int64_t partial = node.Int(Attr::kRotaryEmbeddingDim);
+  const bool is_interleaved = node.Int(Attr::kInterleaved) != 0;
+  Value* last = f.List({3});
+  Value* end = partial > 0 ? f.List({partial}) : f.Extent(x, 3);
+  Value* half = f(Op::kDiv, {end, f.Int(2)});
+  Value* step = is_interleaved ? f.List({2}) : nullptr;
+  Value* a = f(Op::kSlice, {x, f.List({0}), is_interleaved ? end : half, last, step});
+  Value* b = f(Op::kSlice, {x, is_interleaved ? f.List({1}) : half, end, last, step});
+  Value* real = f(Op::kSub, {f(Op::kMul, {a, cosine}), f(Op::kMul, {b, sine})});
+  Value* imaginary = f(Op::kAdd, {f(Op::kMul, {a, sine}), f(Op::kMul, {b, cosine})});
+
+  Results parts = {real, imaginary};
+  if (is_interleaved) {
+    Value* pairs = f.Concat({f.Unsqueeze(real, {4}), f.Unsqueeze(imaginary, {4})}, 4);
+    parts = {f(Op::kReshape, {pairs, f.Concat({f.List({0, 0, 0}), end})})};
+  }
+  if (partial > 0) parts.push_back(f(Op::kSlice, {x, end, f.List({Formula::kToTheEnd}), last}));
+  Value* y = parts.size() == 1 ? parts[0] : f.Concat(parts, 3);
+  return Results{is_packed ? JoinHeads(y, f) : y};
+}
+
+Expansion ExpandCausalConvWithState(const Node& node, const Formula& f) {
+  Value* x = node.input(0);
+  Value* weight = node.input(1);
+  const Dim channels = weight->type().dim(0).is_number() ? weight->type().dim(0) : x->type().dim(1);
+  if (!channels.is_number()) return Invalid("its number of channels is unknown");
+  const std::string_view activation = node.String(Attr::kActivation, "none");
+  if (activation != "none" && activation != "silu" && activation != "swish") {
+    return Invalid("there is no activation ", Quoted(activation));
+  }
+  Value* history = nullptr;
+  if (node.input(3) != nullptr) {
+    history = f.Concat({node.input(3), x}, 2);
+  } else {
+    Value* before = f(Op::kSub, {f.Extent(weight, 2), f.Int(1)});
+    history = f(Op::kPad, {x, f.Concat({f.List({0, 0}), before, f.List({0, 0, 0})})});
+  }
+  Value* y = f(Op::kConv, {history, weight, node.input(2)},
+               {Attribute::Int(Attr::kGroup, channels.number())});
+  if (activation != "none") y = f(Op::kMul, {y, f(Op::kSigmoid, {y})});
+  return Results{
+      y, f(Op::kSlice, {history, f.Extent(x, 2), f.List({Formula::kToTheEnd}), f.List({2})})};
+}
+
+Expansion ExpandLinearAttention(const Node& node, const Formula& f) {
+  const int64_t q_heads = node.Int(Attr::kQNumHeads);
+  const int64_t heads = node.Int(Attr::kKvNumHeads);
+  if (heads <= 0 || q_heads <= 0 || q_heads % heads != 0) {
+    return Invalid("q_num_heads is not a multiple of kv_num_heads");
+  }
+  const std::string_view rule = node.String(Attr::kUpdateRule, "gated_delta");
+  const bool is_gated = rule == "gated" || rule == "gated_delta";
+  const bool is_delta = rule == "delta" || rule == "gated_delta";
+  if ((!is_gated && !is_delta && rule != "linear") || is_gated != (node.input(4) != nullptr) ||
+      is_delta != (node.input(5) != nullptr)) {
+    return Invalid("its inputs do not fit the update rule ", Quoted(rule));
+  }
+
+  // An input in float, with the tokens first and its last axis split in three.
+  const auto by_token = [&](size_t index, int64_t a, int64_t b, int64_t c) {
+    Value* split = f.Regroup(f.Cast(node.input(index), ElementType::kFloat), {0, 0, a, b, c});
+    return f.Transpose(split, {1, 0, 2, 3, 4});
+  };
+  Results inputs = {nullptr, by_token(0, heads, q_heads / heads, -1), by_token(1, heads, 1, -1),
+                    by_token(2, heads, 1, -1)};
+  if (is_gated) inputs.push_back(f(Op::kExp, {by_token(4, heads, -1, 1)}));
+  if (is_delta) inputs.push_back(by_token(5, -1, 1, 1));
+  Value* key_size = f.Extent(inputs[2], 4);
+  Value* past = node.input(3);
+  inputs[0] = past != nullptr
+                  ? f.Cast(past, ElementType::kFloat)
+                  : f(Op::kConstantOfShape, {f.Concat({f.Extent(node.input(0), 0), f.List({heads}),
+                                                       key_size, f.Extent(inputs[3], 4)})});
+
+  const Attribute body = f.Body(
+      "linear_attention", [&](Graph& graph) { FillRecurrence(graph, is_gated, is_delta, f); });
+  const auto num_scanned = static_cast<int64_t>(inputs.size() - 1);
+  const Node& scan = f.builder().AddNode(
+      Op::kScan, inputs, {body, Attribute::Int(Attr::kNumScanInputs, num_scanned)}, 2);
+
+  const float scale = node.Float(Attr::kScale);
+  Value* y = f.Regroup(f.Transpose(scan.output(1), {1, 0, 2, 3, 4}), {0, 0, -1});
+  y = f(Op::kMul,
+        {y, scale != 0 ? f.Like(inputs[1], scale) : PowerOf(key_size, -0.5, inputs[1], f)});
+  return Results{f.CastLike(y, node.input(0)),
+                 f.CastLike(scan.output(0), past != nullptr ? past : node.input(0))};
+}
+
+}  // namespace graft::internal

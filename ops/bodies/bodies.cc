@@ -1,0 +1,134 @@
+#include "graft/ops/bodies/bodies.h"
+
+#include <cassert>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "graft/ops/bodies/definitions.h"
+#include "graft/ops/bodies/texts.h"
+#include "graft/ops/registry.h"
+#include "graft/ops/signature.h"
+#include "graft/printer/parser.h"
+
+namespace graft::internal {
+namespace {
+
+using Definition = Expansion (*)(const Node& node, const Formula& f);
+
+// Null for an operator whose body is text.
+Definition DefinitionOf(Op op) {
+  switch (op) {
+    case Op::kAffineGrid:
+      return ExpandAffineGrid;
+    case Op::kAttention:
+      return ExpandAttention;
+    case Op::kBernoulli:
+      return ExpandBernoulli;
+    case Op::kBlackmanWindow:
+    case Op::kHammingWindow:
+    case Op::kHannWindow:
+      return ExpandWindow;
+    case Op::kCastLike:
+      return ExpandCastLike;
+    case Op::kCausalConvWithState:
+      return ExpandCausalConvWithState;
+    case Op::kCenterCropPad:
+      return ExpandCenterCropPad;
+    case Op::kClip:
+      return ExpandClip;
+    case Op::kGroupNormalization:
+      return ExpandGroupNormalization;
+    case Op::kLayerNormalization:
+      return ExpandLayerNormalization;
+    case Op::kLinearAttention:
+      return ExpandLinearAttention;
+    case Op::kLogSoftmax:
+    case Op::kSoftmax:
+      return ExpandSoftmax;
+    case Op::kNegativeLogLikelihoodLoss:
+      return ExpandNegativeLogLikelihoodLoss;
+    case Op::kRMSNormalization:
+      return ExpandRmsNormalization;
+    case Op::kRange:
+      return ExpandRange;
+    case Op::kReduceL1:
+    case Op::kReduceL2:
+    case Op::kReduceLogSum:
+    case Op::kReduceLogSumExp:
+    case Op::kReduceSumSquare:
+      return ExpandReduction;
+    case Op::kRotaryEmbedding:
+      return ExpandRotaryEmbedding;
+    case Op::kSequenceMap:
+      return ExpandSequenceMap;
+    case Op::kShrink:
+      return ExpandShrink;
+    case Op::kSoftmaxCrossEntropyLoss:
+      return ExpandSoftmaxCrossEntropyLoss;
+    default:
+      return nullptr;
+  }
+}
+
+// What a Constant node gives at `call`. A reference is to a float or a list of ints.
+Value* BindConstant(const Attribute& value, const Node& call, const Formula& f) {
+  if (!value.is_reference())
+    return f.builder().Constant(call.model().ImportTensor(*value.tensor()));
+  const Attr key = AttrNamed(value.reference());
+  const Attribute* given = call.FindAttribute(key);
+  const Attribute bound =
+      given != nullptr ? *given
+                       : *SignatureOf(call.op(), kNewestOpset)->FindAttribute(key)->Default();
+  if (bound.kind() == Attribute::Kind::kInts) return f.List(bound.ints());
+  return f.builder().Scalar(ElementType::kFloat, bound.f());
+}
+
+Results Instantiate(const Graph& body, const Node& call, const Formula& f) {
+  absl::flat_hash_map<const Value*, Value*> values;
+  for (const Value* formal : body.inputs()) values[formal] = call.input(formal->index());
+  for (const Node& node : body.nodes()) {
+    Results inputs;
+    for (const Use& use : node.operands()) inputs.push_back(values[use.value()]);
+    Value*& result = values[node.output()];
+    if (node.op() == Op::kConstant) {
+      result = BindConstant(node.attributes()[0], call, f);
+    } else if (node.op() == Op::kCastLike) {
+      result = f.CastLike(inputs[0], inputs[1]);
+    } else {
+      result = f(node.op(), inputs, node.attributes());
+    }
+  }
+  Results results;
+  for (size_t i = 0; i < body.num_outputs(); ++i) results.push_back(values[body.output(i)]);
+  return results;
+}
+
+}  // namespace
+
+bool HasBody(Op op) {
+  const OpSchema* schema = StandardSchema(op, kNewestOpset);
+  return schema != nullptr && schema->has_function_body;
+}
+
+absl::StatusOr<Results> Bodies::Expand(const Node& node, const Formula& f) {
+  for (const Attribute& attribute : node.attributes()) {
+    if (attribute.is_reference()) {
+      return Invalid("its attribute ", Quoted(attribute.name()), " differs from call to call");
+    }
+  }
+  if (const Definition definition = DefinitionOf(node.op())) return definition(node, f);
+
+  if (texts_ == nullptr) {
+    auto texts = std::make_unique<Model>();
+    GRAFT_RETURN_IF_ERROR(ParseFunctions(kBodyTexts, *texts).status());
+    texts_ = std::move(texts);
+  }
+  const bool is_tanh = node.op() == Op::kGelu && node.String(Attr::kApproximate) == "tanh";
+  const Function* text =
+      texts_->OpNameOf("body", is_tanh ? "TanhGelu" : NameOf(node.op())).function;
+  assert(text != nullptr);
+  return Instantiate(text->body(), node, f);
+}
+
+}  // namespace graft::internal

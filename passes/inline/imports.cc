@@ -1,0 +1,111 @@
+#include "graft/passes/inline/imports.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "graft/ir/status.h"
+
+namespace graft::internal {
+namespace {
+
+// A node of `name` means at version `to` of its domain what it did at `from`. The operators of
+// ai.onnx.ml have only gained attributes, with two exceptions; of other domains nothing is known.
+bool KeepsMeaning(const OpName& name, int64_t from, int64_t to) {
+  if (from == to) return true;
+  if (to < from || name.op == Op::kOther) return false;
+  if (name.op == Op::kLabelEncoder) return from >= 2;
+  const bool is_deprecated_at_5 =
+      name.op == Op::kTreeEnsembleClassifier || name.op == Op::kTreeEnsembleRegressor;
+  return !is_deprecated_at_5 || to < 5;
+}
+
+bool AllKeepMeaning(const absl::flat_hash_set<const OpName*>& operators, std::string_view domain,
+                    int64_t from, int64_t to) {
+  return std::all_of(operators.begin(), operators.end(), [&](const OpName* name) {
+    return name->domain != domain || KeepsMeaning(*name, from, to);
+  });
+}
+
+}  // namespace
+
+void AddMissingImports(const Function& function, Opsets& opsets) {
+  for (const Opsets::Import& import : function.opsets.imports) {
+    const std::string_view domain = CanonicalDomain(import.domain);
+    if (opsets.VersionOf(domain) == 0) opsets.Set(domain, import.version);
+  }
+}
+
+Imports::Imports(Model& model, bool any_default_opset)
+    : model_(model), any_default_opset_(any_default_opset) {
+  for (const Opsets::Import& import : model.opsets().imports) to_keep_.insert(import.domain);
+  for (const Function* function : model.functions()) {
+    to_keep_.erase(std::string(function->name().domain));
+  }
+}
+
+absl::Status Imports::Merge(const Function& callee, const Graph& root) {
+  const auto [entry, is_new] = merged_.try_emplace({&callee, &root});
+  if (is_new) entry->second = MergeAnew(callee, root);
+  return entry->second;
+}
+
+absl::Status Imports::MergeAnew(const Function& callee, const Graph& root) {
+  Opsets& opsets = root.function() != nullptr ? root.function()->opsets : model_.opsets();
+  Opsets merged = opsets;
+  const Operators& incoming = OperatorsIn(callee.body());
+  Operators& present = OperatorsIn(root);
+  for (const Opsets::Import& import : callee.opsets.imports) {
+    const std::string_view domain = CanonicalDomain(import.domain);
+    const int64_t ours = opsets.VersionOf(domain);
+    const int64_t theirs = import.version;
+    if (ours == 0 || ours == theirs) continue;
+    if (domain == kOnnxDomain ? any_default_opset_
+                              : AllKeepMeaning(incoming, domain, theirs, ours)) {
+      continue;
+    }
+    if (domain == kOnnxDomain || !AllKeepMeaning(present, domain, ours, theirs)) {
+      return Invalid("it imports version ", theirs, " of ",
+                     domain.empty() ? "the default domain" : Quoted(domain),
+                     ", and its caller version ", ours);
+    }
+    merged.Set(domain, theirs);
+  }
+  AddMissingImports(callee, merged);
+  opsets = std::move(merged);
+  present.insert(incoming.begin(), incoming.end());
+  return absl::OkStatus();
+}
+
+Imports::Operators& Imports::OperatorsIn(const Graph& root) {
+  const auto [entry, is_new] = operators_.try_emplace(&root);
+  Operators& operators = entry->second;
+  if (!is_new) return operators;
+  ForEachNode(root, [&](const Node& node) {
+    const OpName& name = node.op_name();
+    if (!name.domain.empty() && name.function == nullptr) operators.insert(&name);
+  });
+  return operators;
+}
+
+void Imports::RemoveUnneeded() {
+  absl::flat_hash_set<std::string_view> needed = {kOnnxDomain};
+  ForEachGraph(model_, [&](Graph& graph) {
+    for (const Node& node : graph.nodes()) {
+      if (!node.op_name().domain.empty()) needed.insert(node.op_name().domain);
+    }
+  });
+  const auto prune = [&](std::vector<Opsets::Import>& imports) {
+    const auto is_unneeded = [&](const Opsets::Import& import) {
+      return !needed.contains(CanonicalDomain(import.domain)) && !to_keep_.contains(import.domain);
+    };
+    imports.erase(std::remove_if(imports.begin(), imports.end(), is_unneeded), imports.end());
+  };
+  for (Function* function : model_.functions()) {
+    prune(function->opsets.imports);
+    // Runtimes look a function's operators up among the model's imports.
+    AddMissingImports(*function, model_.opsets());
+  }
+  prune(model_.opsets().imports);
+}
+
+}  // namespace graft::internal

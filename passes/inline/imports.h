@@ -1,0 +1,49 @@
+// Keeping opset imports right as nodes move between a function and its callers.
+
+#ifndef GRAFT_PASSES_INLINE_IMPORTS_H_
+#define GRAFT_PASSES_INLINE_IMPORTS_H_
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
+#include "absl/status/status.h"
+#include "graft/ir/model.h"
+
+namespace graft::internal {
+
+// Gives the model the imports of `function` that it lacks.
+void AddMissingImports(const Function& function, Opsets& opsets);
+
+class Imports {
+ public:
+  // With `any_default_opset`, versions of the default domain need not agree.
+  Imports(Model& model, bool any_default_opset);
+
+  // Makes the imports of `root`, the main graph or a function's body, serve the nodes of `callee`
+  // as well, or tells why none can. O(1) from the second time for a pair.
+  absl::Status Merge(const Function& callee, const Graph& root);
+
+  // Removes the imports that only served calls or came with a function, and that no node needs.
+  void RemoveUnneeded();
+
+ private:
+  using Operators = absl::flat_hash_set<const OpName*>;
+
+  absl::Status MergeAnew(const Function& callee, const Graph& root);
+  // Those outside the default domain that are not calls.
+  Operators& OperatorsIn(const Graph& root);
+
+  Model& model_;
+  bool any_default_opset_;
+  absl::flat_hash_set<std::string> to_keep_;  // Domains that the model imported for other reasons.
+  absl::node_hash_map<const Graph*, Operators> operators_;
+  absl::flat_hash_map<std::pair<const Function*, const Graph*>, absl::Status> merged_;
+};
+
+}  // namespace graft::internal
+
+#endif  // GRAFT_PASSES_INLINE_IMPORTS_H_

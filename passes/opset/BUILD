@@ -1,0 +1,34 @@
+load("//bazel:defs.bzl", "graft_library")
+
+graft_library(
+    name = "converter",
+    srcs = [
+        "arguments.cc",
+        "converter.cc",
+        "meanings.cc",
+        "resize.cc",
+        "step.cc",
+        "step.h",
+        "types.cc",
+        "workbench.cc",
+        "workbench.h",
+    ],
+    hdrs = ["converter.h"],
+    implementation_deps = [
+        "//ops:dim_math",
+        "//ops:inference",
+        "//ops/bodies",
+        "//passes:ir_version",
+        "//passes/inline:parts",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/types:span",
+    ],
+    visibility = ["//passes:__pkg__"],
+    deps = [
+        "//ir",
+        "//ops:registry",
+        "//passes:inline_calls",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

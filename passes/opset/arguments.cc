@@ -1,0 +1,489 @@
+// Changes in how an operator takes its arguments: attributes that became inputs, and negative axes.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "graft/ops/dim_math.h"
+#include "graft/passes/opset/step.h"
+
+namespace graft::internal {
+namespace {
+
+constexpr Obstacle kUnknownAxes = "its axes are computed at run time";
+constexpr Obstacle kBadAxis = "an axis is out of range";
+
+bool HasNegative(absl::Span<const int64_t> numbers) {
+  return std::any_of(numbers.begin(), numbers.end(), [](int64_t number) { return number < 0; });
+}
+
+Obstacle CountFromFront(IntList& axes, int rank) {
+  if (HasNegative(axes) && rank < 0) return kUnknownRank;
+  for (int64_t& axis : axes) axis += axis < 0 ? rank : 0;
+  return HasNegative(axes) ? kBadAxis : kDone;
+}
+
+// Lists of ints, between an attribute and an input.
+
+Obstacle MoveToInput(Step& s, Attr key, size_t index) {
+  const Attribute* list = s.node.FindAttribute(key);
+  if (list != nullptr && list->is_reference() && s.host.IsAlwaysBound(s.node, *list)) {
+    const Attribute value = Attribute::Reference(Attr::kValueInts, list->kind(), list->reference());
+    s.node.SetInput(index, s.f(Op::kConstant, {}, {value}));
+  } else if (const IntList numbers = s.Ints(key);
+             !numbers.empty() || key == Attr::kPads || key == Attr::kStarts || key == Attr::kEnds) {
+    s.node.SetInput(index, s.f.List(numbers));
+  }
+  s.node.RemoveAttribute(key);
+  return kDone;
+}
+
+// False if the second input is not known.
+bool MoveToAttribute(Step& s, Attr key) {
+  const Node* source = s.node.input(1) != nullptr ? s.node.input(1)->producer() : nullptr;
+  const Attribute* value = source != nullptr && source->op() == Op::kConstant
+                               ? source->FindAttribute(Attr::kValueInts)
+                               : nullptr;
+  if (value != nullptr && value->is_reference()) {
+    s.node.SetAttribute(value->WithName(key));
+  } else {
+    const std::optional<IntList> numbers = s.Known(1);
+    if (!numbers) return false;
+    if (!numbers->empty()) s.node.SetAttribute(Attribute::Ints(key, *numbers));
+  }
+  s.node.ResizeInputs(1);
+  return true;
+}
+
+Obstacle RaiseAxes(Step& s) { return MoveToInput(s, Attr::kAxes, 1); }
+
+Obstacle LowerAxes(Step& s) {
+  if (s.node.input(1) != nullptr && s.node.input(1)->type().count() == 0) {
+    if (s.node.op() == Op::kUnsqueeze) return s.Replace({s.x()});
+    return "runtimes disagree on what an empty list of axes squeezes";
+  }
+  return MoveToAttribute(s, Attr::kAxes) ? kDone : kUnknownAxes;
+}
+
+Obstacle LowerReduction(Step& s) {
+  if (s.Int(Attr::kNoopWithEmptyAxes) != 0) {
+    const std::optional<IntList> axes = s.Known(1);
+    if (!axes) return kUnknownAxes;
+    // A reduction over no axis still squares, or takes the logarithm.
+    if (axes->empty()) {
+      return s.Replace({s.f.Reduce(s.node.op(), s.f.Unsqueeze(s.x(), {0}), s.f.List({0}), false)});
+    }
+  }
+  if (!MoveToAttribute(s, Attr::kAxes)) return kUnknownAxes;
+  s.node.RemoveAttribute(Attr::kNoopWithEmptyAxes);
+  return kDone;
+}
+
+// Negative axes and indices, which came with opset 11.
+
+Obstacle LowerNegativeAxes(Step& s) {
+  const Op op = s.node.op();
+  const bool counts_in_result = op == Op::kUnsqueeze || op == Op::kOneHot || op == Op::kConcat;
+  const int rank = (counts_in_result ? s.node.output() : s.x())->type().rank();
+  const Attr key = s.node.FindAttribute(Attr::kAxis) != nullptr ? Attr::kAxis : Attr::kAxes;
+  IntList axes = key == Attr::kAxis ? IntList{s.Int(key)} : s.Ints(key);
+  if (!HasNegative(axes)) return kDone;
+  if (axes[0] == -1 && (op == Op::kTopK || op == Op::kOneHot)) {
+    s.node.RemoveAttribute(key);  // That has always been their default.
+    return kDone;
+  }
+  if (const Obstacle obstacle = CountFromFront(axes, rank)) return obstacle;
+  s.node.SetAttribute(key == Attr::kAxis ? Attribute::Int(key, axes[0])
+                                         : Attribute::Ints(key, axes));
+  return kDone;
+}
+
+bool MayBeNegative(Step& s, Value& indices) {
+  if (const std::optional<NumberList> numbers = ConstantNumbers(&indices)) {
+    return std::any_of(numbers->begin(), numbers->end(), [](double index) { return index < 0; });
+  }
+  const Contents* contents = s.host.ContentsOf(indices);
+  if (contents == nullptr) return !IsUnsignedInteger(ElementOf(&indices));
+  return std::any_of(contents->elements.begin(), contents->elements.end(),
+                     [](Dim index) { return LowerBound(index) < 0; });
+}
+
+Obstacle LowerNegativeIndices(Step& s) {
+  constexpr int64_t kModSince = 10;
+  const Formula& f = s.f;
+  if (!MayBeNegative(s, *s.node.input(1))) return kDone;
+  Value* indices = f.Cast(s.node.input(1), ElementType::kInt64);
+  Value* size = f.Squeeze(f.Extent(s.x(), s.Int(Attr::kAxis)), {0});
+  if (f.final_opset() >= kModSince) {
+    indices = f(Op::kMod, {indices, size});
+  } else {
+    Value* shifted = f(Op::kAdd, {indices, size});
+    indices = f(Op::kSub, {shifted, f(Op::kMul, {f(Op::kDiv, {shifted, size}), size})});
+  }
+  s.node.SetInput(1, indices);
+  return kDone;
+}
+
+Obstacle RaiseScatter(Step& s) {
+  s.node.set_op_name(s.node.model().OpNameOf(Op::kScatterElements));
+  return kDone;
+}
+
+Obstacle LowerScatterElements(Step& s) {
+  s.node.set_op_name(s.node.model().OpNameOf(Op::kScatter));
+  return LowerNegativeIndices(s);
+}
+
+Obstacle LowerOneHot(Step& s) {
+  const Formula& f = s.f;
+  if (MayBeNegative(s, *s.x())) {
+    Value* indices = f.Cast(s.x(), ElementType::kInt64);
+    Value* depth = f.Cast(s.node.input(1), ElementType::kInt64);
+    if (depth->type().rank() != 0) depth = f.Regroup(depth, {});
+    indices =
+        f(Op::kWhere, {f(Op::kLess, {indices, f.Int(0)}), f(Op::kAdd, {indices, depth}), indices});
+    s.node.SetInput(0, indices);
+    s.node.SetInput(1, depth);
+  }
+  return LowerNegativeAxes(s);
+}
+
+Obstacle LowerScanAxes(Step& s) {
+  IntList in = s.Ints(Attr::kScanInputAxes);
+  IntList out = s.Ints(Attr::kScanOutputAxes);
+  if (in.size() > s.node.num_inputs() || out.size() > s.node.num_outputs()) return kBadAxis;
+  const auto normalize = [](int64_t& axis, const Value* value) {
+    if (axis < 0 && value != nullptr && value->type().has_rank()) axis += value->type().rank();
+  };
+  for (size_t i = 0; i < in.size(); ++i) {
+    normalize(in[i], s.node.input(s.node.num_inputs() - in.size() + i));
+  }
+  for (size_t i = 0; i < out.size(); ++i) {
+    normalize(out[i], s.node.output(s.node.num_outputs() - out.size() + i));
+  }
+  if (HasNegative(in) || HasNegative(out)) return kUnknownRank;
+  if (!in.empty()) s.node.SetAttribute(Attribute::Ints(Attr::kScanInputAxes, in));
+  if (!out.empty()) s.node.SetAttribute(Attribute::Ints(Attr::kScanOutputAxes, out));
+  return kDone;
+}
+
+// Slice.
+
+Obstacle RaiseSlice(Step& s) {
+  MoveToInput(s, Attr::kStarts, 1);
+  MoveToInput(s, Attr::kEnds, 2);
+  return MoveToInput(s, Attr::kAxes, 3);
+}
+
+Obstacle LowerSlice(Step& s) {
+  const std::optional<IntList> starts = s.Known(1);
+  const std::optional<IntList> ends = s.Known(2);
+  const std::optional<IntList> axes = s.Known(3);
+  const std::optional<IntList> steps = s.Known(4);
+  if (!starts || !ends || !axes || !steps) return "its bounds are computed at run time";
+  if (std::any_of(steps->begin(), steps->end(), [](int64_t step) { return step != 1; })) {
+    return "it has a step other than 1";
+  }
+  if (starts->empty()) return s.Replace({s.x()});
+  if (!axes->empty()) s.node.SetAttribute(Attribute::Ints(Attr::kAxes, *axes));
+  s.node.SetAttribute(Attribute::Ints(Attr::kEnds, *ends));
+  s.node.SetAttribute(Attribute::Ints(Attr::kStarts, *starts));
+  s.node.ResizeInputs(1);
+  return kDone;
+}
+
+Obstacle LowerSliceAxes(Step& s) {
+  std::optional<IntList> axes = s.Known(3);
+  if (!axes) return kUnknownAxes;
+  if (!HasNegative(*axes)) return kDone;
+  if (const Obstacle obstacle = CountFromFront(*axes, s.x()->type().rank())) return obstacle;
+  s.node.SetInput(3, s.f.CastLike(s.f.List(*axes), s.node.input(3)));
+  return kDone;
+}
+
+// Split.
+
+Obstacle RaiseSplitSizes(Step& s) { return MoveToInput(s, Attr::kSplit, 1); }
+
+Obstacle LowerSplitSizes(Step& s) {
+  if (MoveToAttribute(s, Attr::kSplit)) return kDone;
+  const Formula& f = s.f;
+  Value* axis = f.List({s.Int(Attr::kAxis)});
+  Value* start = f.List({0});
+  Results parts;
+  for (int64_t i = 0; i < static_cast<int64_t>(s.node.num_outputs()); ++i) {
+    Value* end = f(Op::kAdd, {start, f(Op::kGather, {s.node.input(1), f.List({i})})});
+    parts.push_back(f(Op::kSlice, {s.x(), start, end, axis}));
+    start = end;
+  }
+  return s.Replace(parts);
+}
+
+Obstacle RaiseEvenSplit(Step& s) {
+  if (s.node.input(1) == nullptr) {
+    s.SetInt(Attr::kNumOutputs, static_cast<int64_t>(s.node.num_outputs()));
+  }
+  return kDone;
+}
+
+// From opset 18 on, the last part may be smaller.
+Obstacle LowerEvenSplit(Step& s) {
+  const Formula& f = s.f;
+  const auto count = static_cast<int64_t>(s.node.num_outputs());
+  if (s.node.input(1) == nullptr && count > 1) {
+    const int64_t axis = s.Int(Attr::kAxis);
+    if (DimMath(s.node.model().types()).ExactDiv(s.x()->type().dim(axis), count).is_unknown()) {
+      Value* total = f.Extent(s.x(), axis);
+      Value* part = f(Op::kDiv, {f(Op::kAdd, {total, f.Int(count - 1)}), f.Int(count)});
+      Results sizes(count - 1, part);
+      sizes.push_back(f(Op::kSub, {total, f(Op::kMul, {part, f.Int(count - 1)})}));
+      s.node.SetInput(1, f.Concat(sizes));
+    }
+  }
+  s.node.RemoveAttribute(Attr::kNumOutputs);
+  return kDone;
+}
+
+// Pad.
+
+// The one element of a constant, if a float attribute can hold it.
+std::optional<float> AsFloat(const Value* value) {
+  const std::optional<double> number = ConstantNumber(value);
+  if (!number) return std::nullopt;
+  const auto narrow = static_cast<float>(*number);
+  return narrow == *number || std::isnan(*number) ? std::optional<float>(narrow) : std::nullopt;
+}
+
+Obstacle RaisePad(Step& s) {
+  MoveToInput(s, Attr::kPads, 1);
+  const Attribute* value = s.Find(Attr::kValue);
+  if (value != nullptr && (value->f() != 0 || std::signbit(value->f()))) {
+    s.node.SetInput(2, s.f.Like(s.x(), value->f()));
+  }
+  s.node.RemoveAttribute(Attr::kValue);
+  return kDone;
+}
+
+Obstacle LowerPad(Step& s) {
+  const bool has_value =
+      s.node.input(2) != nullptr && s.String(Attr::kMode, "constant") == "constant";
+  const std::optional<float> value = AsFloat(s.node.input(2));
+  if (has_value && !value) return "its filler is not a constant that a float can hold";
+  if (!MoveToAttribute(s, Attr::kPads)) return "its pads are computed at run time";
+  if (has_value) s.node.SetAttribute(Attribute::Float(Attr::kValue, *value));
+  return kDone;
+}
+
+Obstacle LowerPadAxes(Step& s) {
+  if (s.node.input(3) != nullptr) {
+    const std::optional<IntList> axes = s.Known(3);
+    const int rank = s.x()->type().rank();
+    if (!axes) return kUnknownAxes;
+    if (rank < 0) return kUnknownRank;
+    // Where each of the full pads is among the given ones, or the 0 after them.
+    const auto count = static_cast<int64_t>(axes->size());
+    IntList places(2 * static_cast<size_t>(rank), 2 * count);
+    for (int64_t i = 0; i < count; ++i) {
+      const std::optional<int> axis = NormalizeAxis((*axes)[i], rank);
+      if (!axis) return kBadAxis;
+      places[*axis] = i;
+      places[rank + *axis] = count + i;
+    }
+    const Formula& f = s.f;
+    s.node.SetInput(1, f(Op::kGather, {f.Concat({s.node.input(1), f.List({0})}), f.List(places)}));
+  }
+  s.node.ResizeInputs(s.node.input(2) != nullptr ? 3 : 2);
+  return kDone;
+}
+
+Obstacle LowerPadMode(Step& s) {
+  return s.String(Attr::kMode, "constant") == "wrap" ? "it wraps around" : kDone;
+}
+
+// Clip. An absent attribute is the greatest float; an absent input, the greatest of the type.
+
+Obstacle RaiseClip(Step& s) {
+  constexpr float kGreatest = std::numeric_limits<float>::max();
+  for (const size_t index : {1, 2}) {
+    const Attr key = index == 1 ? Attr::kMin : Attr::kMax;
+    if (const Attribute* bound = s.Find(key)) {
+      s.node.SetInput(index, s.f.Like(s.x(), bound->f()));
+    } else if (ElementOf(s.x()) == ElementType::kDouble) {
+      s.node.SetInput(index, s.f.Like(s.x(), index == 1 ? -kGreatest : kGreatest));
+    }
+    s.node.RemoveAttribute(key);
+  }
+  return kDone;
+}
+
+Obstacle LowerClip(Step& s) {
+  const std::optional<float> low = AsFloat(s.node.input(1));
+  const std::optional<float> high = AsFloat(s.node.input(2));
+  const bool may_omit = ElementOf(s.x()) != ElementType::kDouble;
+  if (IsInteger(ElementOf(s.x())) || !(low || (may_omit && s.node.input(1) == nullptr)) ||
+      !(high || (may_omit && s.node.input(2) == nullptr))) {
+    return "its bounds are not constant floats";
+  }
+  if (high) s.node.SetAttribute(Attribute::Float(Attr::kMax, *high));
+  if (low) s.node.SetAttribute(Attribute::Float(Attr::kMin, *low));
+  s.node.ResizeInputs(1);
+  return kDone;
+}
+
+// The rest.
+
+Obstacle RaiseTopK(Step& s) {
+  s.node.SetInput(1, s.f.List({s.Int(Attr::kK)}));
+  s.node.RemoveAttribute(Attr::kK);
+  return kDone;
+}
+
+Obstacle LowerTopK(Step& s) {
+  const std::optional<IntList> k = s.Known(1);
+  if (!k || k->size() != 1) return "its k is computed at run time";
+  s.SetInt(Attr::kK, (*k)[0]);
+  s.node.ResizeInputs(1);
+  return kDone;
+}
+
+Obstacle LowerTopKOrder(Step& s) {
+  if (s.Int(Attr::kLargest, 1) == 0) {
+    if (!IsFloat(ElementOf(s.x()))) return "it takes the smallest of what may not be floats";
+    s.node.RemoveAttribute(Attr::kLargest);
+    const Node& top = s.Remake({s.f(Op::kNeg, {s.x()}), s.node.input(1)});
+    return s.Replace({s.f(Op::kNeg, {top.output(0)}), top.output(1)});
+  }
+  s.node.RemoveAttribute(Attr::kSorted);  // Sorted is one of the orders that unsorted allows.
+  return LowerNegativeAxes(s);
+}
+
+Obstacle RaiseDropout(Step& s) {
+  if (const Attribute* ratio = s.Find(Attr::kRatio)) {
+    s.node.SetInput(1, s.f.builder().Scalar(ElementType::kFloat, ratio->f()));
+  }
+  s.node.RemoveAttribute(Attr::kRatio);
+  return kDone;
+}
+
+Obstacle LowerDropout(Step& s) {
+  if (s.node.input(2) != nullptr && ConstantInt(s.node.input(2)) != 0) {
+    return "it may be in training mode";
+  }
+  if (const std::optional<float> ratio = AsFloat(s.node.input(1))) {
+    s.node.SetAttribute(Attribute::Float(Attr::kRatio, *ratio));
+  }
+  s.node.RemoveAttribute(Attr::kSeed);
+  s.node.ResizeInputs(1);
+  return kDone;
+}
+
+Obstacle RaiseDft(Step& s) {
+  s.node.SetInput(2, s.f.Int(s.Int(Attr::kAxis, 1)));
+  s.node.RemoveAttribute(Attr::kAxis);
+  return kDone;
+}
+
+Obstacle LowerDft(Step& s) {
+  std::optional<IntList> axis = s.node.input(2) != nullptr ? s.Known(2) : IntList{-2};
+  if (!axis || axis->size() != 1) return kUnknownAxes;
+  if (const Obstacle obstacle = CountFromFront(*axis, s.x()->type().rank())) return obstacle;
+  s.SetInt(Attr::kAxis, (*axis)[0]);
+  s.node.ResizeInputs(s.node.input(1) != nullptr ? 2 : 1);
+  return kDone;
+}
+
+Obstacle LowerGemm(Step& s) {
+  if (s.node.input(2) != nullptr) return kDone;
+  s.node.SetInput(2, s.f.Like(s.x(), 0));
+  s.node.RemoveAttribute(Attr::kBeta);
+  return kDone;
+}
+
+Obstacle LowerShape(Step& s) {
+  const int64_t start = s.Int(Attr::kStart);
+  if (start == 0 && s.Find(Attr::kEnd) == nullptr) return kDone;
+  const Formula& f = s.f;
+  return s.Replace({f(Op::kSlice, {f(Op::kShape, {s.x()}), f.List({start}),
+                                   f.List({s.Int(Attr::kEnd, Formula::kToTheEnd)})})});
+}
+
+Obstacle LowerConstantSpelling(Step& s) {
+  if (s.node.attributes().size() != 1) return "it must have exactly one attribute";
+  const Attr key = s.node.attributes()[0].key();
+  if (key == Attr::kValue || key == Attr::kSparseValue || s.Find(key) == nullptr) return kDone;
+  const Tensor* tensor = s.node.output()->constant();
+  if (tensor == nullptr) return "something outside the graph refers to its result";
+  s.node.SetAttribute(Attribute::OfTensor(Attr::kValue, *tensor));
+  s.node.RemoveAttribute(key);
+  return kDone;
+}
+
+// Before opset 9, only an initializer can hold anything but floats.
+Obstacle LowerConstantType(Step& s) {
+  const Tensor* tensor = s.node.output()->constant();
+  if (tensor == nullptr || IsFloat(tensor->element())) return kDone;
+  return s.Replace({s.f.builder().Constant(*tensor)});
+}
+
+constexpr Change kChanges[] = {
+    {Op::kArgMax, 11, nullptr, LowerNegativeAxes},
+    {Op::kArgMin, 11, nullptr, LowerNegativeAxes},
+    {Op::kClip, 11, RaiseClip, LowerClip},
+    {Op::kCompress, 11, nullptr, LowerNegativeAxes},
+    {Op::kConcat, 11, nullptr, LowerNegativeAxes},
+    {Op::kConstant, 9, nullptr, LowerConstantType},
+    {Op::kConstant, 12, nullptr, LowerConstantSpelling},
+    {Op::kDFT, 20, RaiseDft, LowerDft},
+    {Op::kDropout, 12, RaiseDropout, LowerDropout},
+    {Op::kFlatten, 11, nullptr, LowerNegativeAxes},
+    {Op::kGather, 11, nullptr, LowerNegativeIndices},
+    {Op::kGemm, 11, nullptr, LowerGemm},
+    {Op::kHardmax, 11, nullptr, LowerNegativeAxes},
+    {Op::kLogSoftmax, 11, nullptr, LowerNegativeAxes},
+    {Op::kOneHot, 11, nullptr, LowerOneHot},
+    {Op::kPad, 11, RaisePad, LowerPad},
+    {Op::kPad, 18, nullptr, LowerPadAxes},
+    {Op::kPad, 19, nullptr, LowerPadMode},
+    {Op::kReduceL1, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceL1, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceL2, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceL2, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceLogSum, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceLogSum, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceLogSumExp, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceLogSumExp, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceMax, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceMax, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceMean, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceMean, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceMin, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceMin, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceProd, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceProd, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceSum, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceSum, 13, RaiseAxes, LowerReduction},
+    {Op::kReduceSumSquare, 11, nullptr, LowerNegativeAxes},
+    {Op::kReduceSumSquare, 18, RaiseAxes, LowerReduction},
+    {Op::kScan, 11, nullptr, LowerScanAxes},
+    {Op::kScatter, 11, RaiseScatter, LowerNegativeIndices},
+    {Op::kScatterElements, 11, nullptr, LowerScatterElements},
+    {Op::kShape, 15, nullptr, LowerShape},
+    {Op::kSlice, 10, RaiseSlice, LowerSlice},
+    {Op::kSlice, 11, nullptr, LowerSliceAxes},
+    {Op::kSoftmax, 11, nullptr, LowerNegativeAxes},
+    {Op::kSplit, 11, nullptr, LowerNegativeAxes},
+    {Op::kSplit, 13, RaiseSplitSizes, LowerSplitSizes},
+    {Op::kSplit, 18, RaiseEvenSplit, LowerEvenSplit},
+    {Op::kSqueeze, 11, nullptr, LowerNegativeAxes},
+    {Op::kSqueeze, 13, RaiseAxes, LowerAxes},
+    {Op::kTopK, 10, RaiseTopK, LowerTopK},
+    {Op::kTopK, 11, nullptr, LowerTopKOrder},
+    {Op::kUnsqueeze, 11, nullptr, LowerNegativeAxes},
+    {Op::kUnsqueeze, 13, RaiseAxes, LowerAxes},
+};
+
+}  // namespace
+
+absl::Span<const Change> ArgumentChanges() { return kChanges; }
+
+}  // namespace graft::internal

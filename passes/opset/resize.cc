@@ -1,0 +1,265 @@
+// Changes to the operators that resample: Upsample, Resize, RoiAlign and GridSample.
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "graft/passes/opset/step.h"
+
+namespace graft::internal {
+namespace {
+
+// The inputs of Resize from opset 11 on.
+constexpr size_t kRoi = 1;
+constexpr size_t kScales = 2;
+constexpr size_t kSizes = 3;
+
+constexpr Attr kTransformation = Attr::kCoordinateTransformationMode;
+
+Value* FloatList(const Formula& f, absl::Span<const double> numbers) {
+  const auto count = static_cast<int64_t>(numbers.size());
+  return f.builder().Constant(
+      TensorOfNumbers(f.builder().model(), ElementType::kFloat, {count}, numbers));
+}
+
+bool IsGiven(const Value* input) { return input != nullptr && input->type().count() != 0; }
+
+bool OnlyGrows(const std::optional<NumberList>& scales) {
+  return scales && std::all_of(scales->begin(), scales->end(), [](double by) { return by >= 1; });
+}
+
+bool OnlyShrinks(const std::optional<NumberList>& scales) {
+  return scales && std::all_of(scales->begin(), scales->end(), [](double by) { return by <= 1; });
+}
+
+Obstacle RaiseUpsampleScales(Step& s) {
+  const Attribute* scales = s.Find(Attr::kScales);
+  if (scales == nullptr) return kDone;
+  s.node.SetInput(1, FloatList(s.f, NumberList(scales->floats().begin(), scales->floats().end())));
+  s.node.RemoveAttribute(Attr::kScales);
+  return kDone;
+}
+
+Obstacle LowerUpsampleScales(Step& s) {
+  const std::optional<NumberList> scales = ConstantNumbers(s.node.input(1));
+  if (!scales) return "its scales are computed at run time";
+  const std::vector<float> floats(scales->begin(), scales->end());
+  s.node.SetAttribute(Attribute::Floats(Attr::kScales, floats));
+  s.node.ResizeInputs(1);
+  return kDone;
+}
+
+// Resize in opset 11 as opset 10 and Upsample did it. Null `rounding` is for linear interpolation.
+Value* ResizeAsOfOld(Step& s, Value* x, Value* scales, const char* rounding) {
+  s.SetString(kTransformation, "asymmetric");
+  if (rounding != nullptr) s.SetString(Attr::kNearestMode, rounding);
+  return s.host.Remake(s.node, {x, FloatList(s.f, {}), scales}, 11).output();
+}
+
+Obstacle RaiseUpsample(Step& s) {
+  if (s.String(Attr::kMode, "nearest") == "bilinear") s.SetString(Attr::kMode, "linear");
+  s.node.set_op_name(s.node.model().OpNameOf(Op::kResize));
+  if (s.f.final_opset() == s.opset) return kDone;
+  // Its scales are at least 1, which a Resize of opset 10 no longer tells.
+  const bool is_nearest = s.String(Attr::kMode, "nearest") == "nearest";
+  return s.Replace({ResizeAsOfOld(s, s.x(), s.node.input(1), is_nearest ? "floor" : nullptr)});
+}
+
+Obstacle LowerToUpsample(Step& s) {
+  if (!OnlyGrows(ConstantNumbers(s.node.input(1)))) return "its scales may be below 1";
+  s.node.set_op_name(s.node.model().OpNameOf(Op::kUpsample));
+  return kDone;
+}
+
+// In opset 10 the nearest neighbour is the one below on an axis that grows, and the one above on an
+// axis that shrinks.
+Obstacle RaiseResizeModes(Step& s) {
+  const Formula& f = s.f;
+  Value* scales = s.node.input(1);
+  if (s.String(Attr::kMode, "nearest") != "nearest") {
+    return s.Replace({ResizeAsOfOld(s, s.x(), scales, nullptr)});
+  }
+  const std::optional<NumberList> known = ConstantNumbers(scales);
+  if (OnlyGrows(known) || OnlyShrinks(known)) {
+    return s.Replace({ResizeAsOfOld(s, s.x(), scales, OnlyGrows(known) ? "floor" : "ceil")});
+  }
+  const auto bounded = [&](Op op) {
+    if (!known) return f(op, {scales, FloatList(f, {1})});
+    NumberList numbers = *known;
+    for (double& by : numbers) by = op == Op::kMin ? std::min(by, 1.0) : std::max(by, 1.0);
+    return FloatList(f, numbers);
+  };
+  Value* shrunk = ResizeAsOfOld(s, s.x(), bounded(Op::kMin), "ceil");
+  return s.Replace({ResizeAsOfOld(s, shrunk, bounded(Op::kMax), "floor")});
+}
+
+// The scales that lead from the input's shape to the result's.
+std::optional<NumberList> ScalesOfSizes(const Node& node) {
+  const Type& from = node.input(0)->type();
+  if (!from.has_rank()) return std::nullopt;
+  NumberList scales;
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    const Dim in = from.dim(axis);
+    const Dim out = node.output()->type().dim(axis);
+    if (ProvablyEqual(in, out)) {
+      scales.push_back(1);
+      continue;
+    }
+    if (!in.is_number() || !out.is_number() || in.number() <= 0) return std::nullopt;
+    const auto wanted = static_cast<double>(out.number());
+    const double scale = static_cast<float>(wanted / static_cast<double>(in.number()));
+    if (scale * static_cast<double>(in.number()) != wanted) return std::nullopt;
+    scales.push_back(scale);
+  }
+  return scales;
+}
+
+bool SamplesAsOfOld(Step& s, const std::optional<NumberList>& scales) {
+  const std::string_view mode = s.String(Attr::kMode, "nearest");
+  const std::string_view transformation = s.String(kTransformation, "half_pixel");
+  if (mode != "nearest") return mode == "linear" && transformation == "asymmetric";
+  const std::string_view rounding = s.String(Attr::kNearestMode, "round_prefer_floor");
+  if (transformation == "asymmetric") {
+    return (rounding == "floor" && OnlyGrows(scales)) ||
+           (rounding == "ceil" && OnlyShrinks(scales));
+  }
+  // With whole scales, rounding between pixel centers repeats each pixel too.
+  return (transformation == "half_pixel" || transformation == "pytorch_half_pixel") &&
+         rounding != "floor" && rounding != "ceil" && OnlyGrows(scales) &&
+         std::all_of(scales->begin(), scales->end(),
+                     [](double by) { return by == std::floor(by); });
+}
+
+Obstacle LowerResizeModes(Step& s) {
+  const bool has_sizes = IsGiven(s.node.input(kSizes));
+  const std::optional<NumberList> scales =
+      has_sizes ? ScalesOfSizes(s.node) : ConstantNumbers(s.node.input(kScales));
+  if (has_sizes && !scales) return "no exact scales are known for its sizes";
+  if (!SamplesAsOfOld(s, scales)) return "it may sample in a way that opset 10 cannot";
+  s.node.SetInputs({s.x(), has_sizes ? FloatList(s.f, *scales) : s.node.input(kScales)});
+  for (const Attr key : {kTransformation, Attr::kCubicCoeffA, Attr::kExcludeOutside,
+                         Attr::kExtrapolationValue, Attr::kNearestMode}) {
+    s.node.RemoveAttribute(key);
+  }
+  return kDone;
+}
+
+// What was an empty tensor is left out since opset 13.
+Obstacle RaiseResizeInputs(Step& s) {
+  if (s.String(kTransformation, "") == "tf_half_pixel_for_nn") {
+    return "tf_half_pixel_for_nn has no successor";
+  }
+  if (s.String(kTransformation, "") != "tf_crop_and_resize") s.node.SetInput(kRoi, nullptr);
+  if (IsGiven(s.node.input(kSizes))) {
+    s.node.SetInput(kScales, nullptr);
+  } else {
+    s.node.ResizeInputs(kSizes);
+  }
+  return kDone;
+}
+
+Obstacle LowerResizeInputs(Step& s) {
+  for (const size_t index : {kRoi, kScales}) {
+    if (s.node.input(index) == nullptr) s.node.SetInput(index, FloatList(s.f, {}));
+  }
+  return kDone;
+}
+
+// Spreads the arguments for some axes over all of them.
+Obstacle SpreadOverAxes(Step& s, const IntList& axes) {
+  const Formula& f = s.f;
+  const int rank = s.x()->type().rank();
+  if (rank < 0) return kUnknownRank;
+  // For each axis, its place in the given list followed by a full list of defaults.
+  const auto count = static_cast<int64_t>(axes.size());
+  IntList places;
+  for (int axis = 0; axis < rank; ++axis) places.push_back(count + axis);
+  for (int64_t i = 0; i < count; ++i) {
+    const std::optional<int> axis = NormalizeAxis(axes[i], rank);
+    if (!axis) return "an axis is out of range";
+    places[*axis] = i;
+  }
+  const auto spread = [&](Value* given, Value* defaults) {
+    return f(Op::kGather, {f.Concat({given, defaults}), f.List(places)});
+  };
+  const auto spread_floats = [&](Value* given, double fallback) {
+    std::optional<NumberList> known = ConstantNumbers(given);
+    if (!known || known->size() != axes.size() || ElementOf(given) != ElementType::kFloat) {
+      return spread(given, f.CastLike(FloatList(f, NumberList(rank, fallback)), given));
+    }
+    NumberList numbers;
+    for (const int64_t place : places)
+      numbers.push_back(place < count ? (*known)[place] : fallback);
+    return FloatList(f, numbers);
+  };
+  if (Value* roi = s.node.input(kRoi); IsGiven(roi)) {
+    Value* starts = spread_floats(f(Op::kSlice, {roi, f.List({0}), f.List({count})}), 0);
+    Value* ends = spread_floats(f(Op::kSlice, {roi, f.List({count}), f.List({2 * count})}), 1);
+    s.node.SetInput(kRoi, f.Concat({starts, ends}));
+  }
+  if (IsGiven(s.node.input(kSizes))) {
+    s.node.SetInput(kSizes, spread(s.node.input(kSizes), f(Op::kShape, {s.x()})));
+  } else if (IsGiven(s.node.input(kScales))) {
+    s.node.SetInput(kScales, spread_floats(s.node.input(kScales), 1));
+  }
+  return kDone;
+}
+
+Obstacle LowerResizeAxes(Step& s) {
+  if (s.String(Attr::kMode, "nearest") == "nearest") s.node.RemoveAttribute(Attr::kAntialias);
+  if (!IsGiven(s.node.input(kSizes))) s.node.RemoveAttribute(Attr::kKeepAspectRatioPolicy);
+  const IntList axes = s.Ints(Attr::kAxes);
+  if (const Obstacle obstacle = axes.empty() ? kDone : SpreadOverAxes(s, axes)) return obstacle;
+  s.node.RemoveAttribute(Attr::kAxes);
+  return kDone;
+}
+
+Obstacle LowerResizeSymmetry(Step& s) {
+  return s.String(kTransformation, "") == "half_pixel_symmetric" ? "it is half_pixel_symmetric"
+                                                                 : kDone;
+}
+
+Obstacle RaiseRoiAlign(Step& s) {
+  s.SetString(kTransformation, "output_half_pixel");
+  return kDone;
+}
+
+Obstacle LowerRoiAlign(Step& s) {
+  if (s.String(kTransformation, "half_pixel") != "output_half_pixel") return "it is half_pixel";
+  s.node.RemoveAttribute(kTransformation);
+  return kDone;
+}
+
+Obstacle RaiseGridSample(Step& s) {
+  const std::string_view mode = s.String(Attr::kMode, "");
+  if (mode == "bilinear" || mode == "bicubic") s.SetString(Attr::kMode, mode.substr(2));
+  return kDone;
+}
+
+Obstacle LowerGridSample(Step& s) {
+  if (s.x()->type().rank() != 4 && s.node.input(1)->type().rank() != 4) {
+    return "its input may not have 4 axes";
+  }
+  const std::string_view mode = s.String(Attr::kMode, "");
+  if (mode == "linear") s.SetString(Attr::kMode, "bilinear");
+  if (mode == "cubic") s.SetString(Attr::kMode, "bicubic");
+  return kDone;
+}
+
+constexpr Change kChanges[] = {
+    {Op::kGridSample, 20, RaiseGridSample, LowerGridSample},
+    {Op::kResize, 10, nullptr, LowerToUpsample},
+    {Op::kResize, 11, RaiseResizeModes, LowerResizeModes},
+    {Op::kResize, 13, RaiseResizeInputs, LowerResizeInputs},
+    {Op::kResize, 18, nullptr, LowerResizeAxes},
+    {Op::kResize, 19, nullptr, LowerResizeSymmetry},
+    {Op::kRoiAlign, 16, RaiseRoiAlign, LowerRoiAlign},
+    {Op::kUpsample, 9, RaiseUpsampleScales, LowerUpsampleScales},
+    {Op::kUpsample, 10, RaiseUpsample, nullptr},
+};
+
+}  // namespace
+
+absl::Span<const Change> ResizeChanges() { return kChanges; }
+
+}  // namespace graft::internal
