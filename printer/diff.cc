@@ -21,6 +21,7 @@ PrintOptions Abridged() {
   options.max_elements = 8;
   options.elide_subgraphs = true;
   options.escape_controls = true;
+  options.node_names = false;
   return options;
 }
 

@@ -53,7 +53,7 @@ TEST(Diff, ReportsEachKindOfDifference) {
        "@ graph: input 1 has another position\n- ? w\n+ ? w\n"},
       {"g (float x = {1}) => () {}", "g (float x) => () {}",
        "@ graph: initializers only in the first\n- x = float {1}\n"},
-      {"g (a, b) => (y) { y = Sub(a, b) }", "g (a, b) => (y) { y = Sub(b, a) }",
+      {"g (a, b) => (y) { y = Sub(a, b) }", "g (a, b) => (y) { [n] y = Sub(b, a) }",
        "@ graph: input 0 differs; input 1 differs\n- y = Sub(a, b)\n+ y = Sub(b, a)\n"},
       {"g (x) => (y) { y = F(x, \"\") }", "g (x) => (y) { y, z = F(x) }",
        "@ graph: the number of inputs differs; the results differ\n"

@@ -126,17 +126,17 @@ const Tensor* LiteralParser::ReadData(const Type& type, std::string_view name) {
   spec.element = type.element();
   spec.dims = dims;
   spec.name = model_.arena().Copy(name);
+  in_.RefuseElision();
   if (in_.Peek() == '[' && !is_sparse) {
     ReadReference(spec);
-  } else if (in_.Take("...") || (in_.Take('{') && in_.Take("..."))) {
-    in_.Fail(start, "this tensor was elided; print the model with --full to keep its data");
-  } else if (in_.position() == start) {
+  } else if (in_.Peek() != '{') {
     in_.Expected("'{' and the tensor's elements");
   } else if (is_sparse) {
     ReadSparseParts(spec);
+  } else if (spec.element == ElementType::kString) {
+    ReadStrings(spec, *count);
   } else {
-    in_.Rewind(start);
-    spec.element == ElementType::kString ? ReadStrings(spec, *count) : ReadNumbers(spec, *count);
+    ReadNumbers(spec, *count);
   }
   return in_.ok() ? &model_.NewTensor(spec) : nullptr;
 }
@@ -170,6 +170,7 @@ void LiteralParser::ReadSparseParts(TensorSpec& spec) {
   if (std::exchange(in_sparse_tensor_, true)) {
     return in_.Fail(start, "the parts of a sparse tensor must be dense");
   }
+  in_.Expect('{');
   spec.sparse_values = ReadTensor();
   if (in_.Take(',')) spec.sparse_indices = ReadTensor();
   in_.Expect('}');
@@ -183,6 +184,7 @@ void LiteralParser::ReadStrings(TensorSpec& spec, int64_t count) {
   const Scanner::Position start = in_.position();
   std::vector<std::string_view> strings;
   in_.Expect('{');
+  in_.RefuseElision();
   in_.ListUntil('}', [&] { strings.push_back(model_.arena().Copy(in_.String())); });
   if (static_cast<int64_t>(strings.size()) != count) {
     in_.Fail(start, "the dims call for ", count, " strings, but there are ", strings.size());
@@ -271,6 +273,7 @@ void LiteralParser::ReadNumbers(TensorSpec& spec, int64_t count) {
   has_bit_patterns_ = has_decimals_ = false;
   int64_t listed = 0;
   in_.Expect('{');
+  in_.RefuseElision();
   in_.ListUntil('}', [&] {
     ReadNumber(spec.element);
     ++listed;

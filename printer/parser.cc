@@ -343,6 +343,7 @@ class Parser {
 
   void ReadItem(Items& items, Graph& graph) {
     const Scanner::Position start = in_.position();
+    in_.RefuseElision();
     Kind kind = items.kind == Kind::kGraph ? Kind::kGraph : PeekItemKind();
     if (kind == Kind::kInt && items.kind == Kind::kFloat) kind = Kind::kFloat;
     if (kind == Kind::kFloat && items.kind == Kind::kInt && !items.is_declared) {

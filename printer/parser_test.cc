@@ -89,6 +89,7 @@ TEST(Parser, NamesTheCause) {
       {"y = F <a = 1.2.3> (x)", "expected a float, found '1.2.3'"},
       {"y = F <a = float[9] {...}> (x)", "print the model with --full"},
       {"y = F <a = float[9] ...> (x)", "print the model with --full"},
+      {"y = F <a = [...]> (x)", "print the model with --full"},
       {"y = F <a = float[3] {1, 2}> (x)", "the dims call for 3 numbers, but there are 2"},
       {"y = F <a = float[1000000000000] {1}> (x)", "but there are 1"},
       {"y = F <a = complex64 {1}> (x)", "the dims call for 2 numbers"},

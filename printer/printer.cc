@@ -21,6 +21,16 @@ using Kind = Attribute::Kind;
 constexpr size_t kMaxPortsOnALine = 4;
 constexpr size_t kMaxDeclarationsOnALine = 2;
 
+// What abridged text still shows of an attribute.
+constexpr size_t kMaxListShown = 64;
+constexpr size_t kMaxStringShown = 1024;
+
+bool IsVeryLong(const Attribute& attribute) {
+  return attribute.s().size() > kMaxStringShown ||
+         attribute.ints().size() + attribute.floats().size() + attribute.strings().size() >
+             kMaxListShown;
+}
+
 bool IsDottedWords(std::string_view domain) {
   for (size_t dot = domain.find('.'); dot != std::string_view::npos; dot = domain.find('.')) {
     if (!IsWord(domain.substr(0, dot))) return false;
@@ -95,7 +105,7 @@ class Printer {
   }
 
   void WriteNode(const Node& node) {
-    if (!node.name().empty()) {
+    if (!node.name().empty() && options_.node_names) {
       out_ << '[';
       out_.Name(node.name());
       out_ << "] ";
@@ -121,6 +131,10 @@ class Printer {
     if (attribute.is_reference()) {
       out_ << '@';
       return out_.Name(attribute.reference());
+    }
+    if (options_.max_elements && IsVeryLong(attribute)) {
+      out_ << (attribute.kind() == Kind::kString ? "..." : "[...]");
+      return;
     }
     switch (attribute.kind()) {
       case Kind::kUndefined:

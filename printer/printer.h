@@ -20,7 +20,8 @@ using TextSink = absl::FunctionRef<absl::Status(std::string_view text)>;
 
 // By default the text is complete, and parses back as the same model.
 struct PrintOptions {
-  // A tensor with more elements shows as "{...}", and is not read.
+  // A tensor with more elements shows as "{...}", and is not read. Very long lists and strings in
+  // attributes are then left out too.
   std::optional<int64_t> max_elements;
   // A subgraph shows as its name and "{...}".
   bool elide_subgraphs = false;
@@ -33,6 +34,8 @@ struct PrintOptions {
   // Writes control characters and invalid UTF-8 in strings as "\xNN", for a terminal. graft reads
   // that back and ONNX's parser does not.
   bool escape_controls = false;
+  // A node that has a name starts with "[name]".
+  bool node_names = true;
   // A model starts with its IR version, imports and metadata.
   bool header = true;
 };

@@ -82,6 +82,17 @@ TEST(Printer, AbridgesAndShowsTypes) {
             "  k = Neg(z)\n}");
 }
 
+TEST(Printer, AbridgesVeryLongAttributes) {
+  PrintOptions options;
+  options.max_elements = 2;
+  const std::vector<int64_t> numbers(100);
+  const std::string text(2000, 'a');
+  const Attribute attributes[] = {Attribute::Ints("a", numbers), Attribute::String("a", text)};
+  EXPECT_EQ(ToText(attributes[0], options), "a = [...]");
+  EXPECT_EQ(ToText(attributes[1], options), "a = ...");
+  EXPECT_GT(ToText(attributes[1]).size(), text.size());
+}
+
 TEST(Printer, EscapesControlsOnRequest) {
   const Attribute attribute = Attribute::String("s", "\x1b[0m\n\xff ö \xc2\x9b\\");
   PrintOptions options;

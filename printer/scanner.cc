@@ -110,6 +110,11 @@ void Scanner::ExpectedCommaOr(char close) {
   Expected(StrCat("',' or '", std::string_view(&close, 1), "'"));
 }
 
+void Scanner::RefuseElision() {
+  const Position start = next_;
+  if (Take("...")) Fail(start, "this data was elided; print the model with --full to keep it");
+}
+
 void Scanner::ExpectEnd() {
   if (!AtEnd()) Expected("the end of the text");
 }

@@ -29,6 +29,8 @@ class Scanner {
   }
   // Fails with "expected WHAT, found ...".
   void Expected(std::string_view what);
+  // Fails if "..." is next, which abridged text has in place of data.
+  void RefuseElision();
 
   Position position() const { return next_; }
   void Rewind(Position position) {
