@@ -6,6 +6,7 @@ graft=${GRAFT:-bazel-bin/cli/graft}
 # Lays out the model on standard input.
 draw() { "$graft" print - --dot | dot; }
 
+# gvpack warns that the two graphs have node names in common, and renames them.
 {
   draw <docs/before-after.onnxtxt
   "$graft" optimize docs/before-after.onnxtxt - --quiet | draw
