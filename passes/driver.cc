@@ -132,7 +132,8 @@ class Driver final : public EditListener {
   }
 
   void Sweep(Graph& graph) {
-    if (phase_ == Phase::kSimplify) {
+    // A subgraph's constants may have got twins outside it since the first sweep.
+    if (phase_ == Phase::kSimplify || (phase_ == Phase::kCleanUp && graph.depth() > 0)) {
       for (Value& value : graph.initializers()) constants_.push_back(&value);
       Tidy();
     }

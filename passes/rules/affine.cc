@@ -41,7 +41,12 @@ struct Affine {
   std::vector<double> shift;
   bool scales = false;
   bool shifts = false;
-  Value* result = nullptr;  // The run's last value.
+  Value* result = nullptr;  // The run's last value; null if it is empty.
+
+  void Fill(int64_t channels) {
+    scale.resize(static_cast<size_t>(channels), 1);
+    shift.resize(scale.size(), 0);
+  }
 };
 
 double At(const NumberList& numbers, size_t channel) {
@@ -128,8 +133,7 @@ Affine RunAfter(const Layer& layer, bool may_scale, bool may_shift) {
     if (!step || !AreFinite(step->scale)) break;
     const bool scales = !step->scale.empty(), shifts = !step->shift.empty();
     if ((scales && !may_scale) || (shifts && !may_shift)) break;
-    run.scale.resize(static_cast<size_t>(layer.channels()), 1);
-    run.shift.resize(run.scale.size(), 0);
+    run.Fill(layer.channels());
     for (size_t i = 0; i < run.scale.size(); ++i) {
       const double factor = scales ? At(step->scale, i) : 1;
       run.scale[i] *= factor;
@@ -282,26 +286,72 @@ const char* WhyNotScaleMatMul(const Layer& layer, const Rewriter& rewriter) {
   return operands::ReadsQuantized(*layer.node) ? "the layer is quantized" : nullptr;
 }
 
-// A MatMul has its bias in an Add of its own, which stays.
+// A MatMul has its bias in an Add of its own, which stays. Null if the weights do not fit.
+Value* AddScaledMatMul(const Layer& layer, const Affine& run, Rewriter& rewriter) {
+  const Node& product = *layer.node;
+  Value* weights = product.input(1);
+  const Tensor* bias = BiasTensor(product.model(), ElementOf(weights), run.shift);
+  const Tensor* scaled =
+      bias ? operands::ScaleChannels(*weights->constant(), layer.layout, run.scale) : nullptr;
+  if (scaled == nullptr) return nullptr;
+  Value* result =
+      rewriter.AddLike(product, {product.input(0), AddSuccessor(*scaled, weights, rewriter)})
+          .output();
+  return run.shifts ? rewriter.Add(Op::kAdd, {result, rewriter.Constant(*bias)}) : result;
+}
+
+// The MatMul before `node`, or before the bias before it.
+std::optional<Layer> MatMulBefore(const Node& node) {
+  const Node* add = LayerBefore(node, {Op::kAdd, Op::kSub});
+  Node* product = LayerBefore(add != nullptr ? *add : node, {Op::kMatMul});
+  return product != nullptr ? LayerOfMatMul(*product) : std::nullopt;
+}
+
 Outcome FoldIntoMatMul(Node& step, Rewriter& rewriter) {
-  const Node* add = LayerBefore(step, {Op::kAdd, Op::kSub});
-  Node* product = LayerBefore(add != nullptr ? *add : step, {Op::kMatMul});
-  const std::optional<Layer> layer = product != nullptr ? LayerOfMatMul(*product) : std::nullopt;
+  const std::optional<Layer> layer = MatMulBefore(step);
   if (!layer) return NoMatch();
   if (const char* reason = WhyNotScaleMatMul(*layer, rewriter)) return Declined(reason);
   const Affine run = RunAfter(*layer, true, rewriter.CanCreate(Op::kAdd));
   if (!run.scales) return Declined("the operand is not a finite constant by channel");
-  Value* weights = product->input(1);
-  const Tensor* bias = BiasTensor(step.model(), ElementOf(weights), run.shift);
-  const Tensor* scaled =
-      bias ? operands::ScaleChannels(*weights->constant(), layer->layout, run.scale) : nullptr;
-  if (scaled == nullptr) return Declined("the new weights do not fit their type");
-  Value* result =
-      rewriter.AddLike(*product, {product->input(0), AddSuccessor(*scaled, weights, rewriter)})
-          .output();
-  if (run.shifts) result = rewriter.Add(Op::kAdd, {result, rewriter.Constant(*bias)});
+  Value* result = AddScaledMatMul(*layer, run, rewriter);
+  if (result == nullptr) return Declined("the new weights do not fit their type");
   rewriter.Replace(*run.result, *result);
   return Rewritten();
+}
+
+// Attention scales its queries once they are split into heads.
+Outcome FoldScaleAcrossMoves(Node& step, Rewriter& rewriter) {
+  constexpr OpSet kMoves = {Op::kReshape, Op::kSqueeze, Op::kTranspose, Op::kUnsqueeze};
+  constexpr size_t kMaxMoves = 4;
+  const std::optional<operands::WithScalar> factor = operands::SplitFactor(step);
+  const Node* move = factor ? SoleProducer(step, factor->data) : nullptr;
+  absl::InlinedVector<const Node*, kMaxMoves> moves;  // The last first.
+  for (; move && kMoves.Contains(move->op()) && moves.size() < kMaxMoves;
+       move = SoleProducer(*move, 0)) {
+    moves.push_back(move);
+  }
+  if (moves.empty() || move == nullptr) return NoMatch();
+  Node* product = move->op() == Op::kMatMul ? SoleProducer(*moves.back(), 0)
+                                            : LayerBefore(*move, {Op::kMatMul});
+  const std::optional<Layer> layer = product != nullptr ? LayerOfMatMul(*product) : std::nullopt;
+  if (!layer) return NoMatch();
+  if (const char* reason = WhyNotScaleMatMul(*layer, rewriter)) return Declined(reason);
+  Affine run = RunAfter(*layer, true, rewriter.CanCreate(Op::kAdd));
+  if ((run.result != nullptr ? run.result : product->output()) != move->output()) {
+    return Declined("the bias is not a finite constant by channel");
+  }
+  run.Fill(layer->channels());
+  for (double& number : run.scale) number *= factor->scalar;
+  for (double& number : run.shift) number *= factor->scalar;
+  Value* result = AddScaledMatMul(*layer, run, rewriter);
+  if (result == nullptr) return Declined("the new weights do not fit their type");
+  for (; !moves.empty(); moves.pop_back()) {
+    const Node& old = *moves.back();
+    result = (old.input(1) != nullptr ? rewriter.AddLike(old, {result, old.input(1)})
+                                      : rewriter.AddLike(old, {result}))
+                 .output();
+  }
+  return rewriter.Replace(step, result);
 }
 
 Outcome FoldInputScale(Node& product, Rewriter& rewriter) {
@@ -344,6 +394,11 @@ constexpr Rule kRules[] = {
         .Inexact(),
     Rule("affine-into-matmul", FoldIntoMatMul, "(x @ W + b) * s => x @ (W * s) + b * s")
         .At(kScales)
+        .In(Phase::kFuse)
+        .Inexact(),
+    Rule("scale-across-moves", FoldScaleAcrossMoves,
+         "Transpose(Reshape(x @ W + b)) * s => Transpose(Reshape(x @ (W * s) + b * s))")
+        .At({Op::kDiv, Op::kMul, Op::kNeg})
         .In(Phase::kFuse)
         .Inexact(),
     Rule("input-scale-into-matmul", FoldInputScale, "(x * s) @ W => x @ (W * s)")

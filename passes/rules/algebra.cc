@@ -1,5 +1,6 @@
 // Identities of arithmetic and logic.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -82,6 +83,34 @@ Outcome KeepAbsorbingOperand(Node& node, Rewriter& rewriter) {
     }
   }
   return outcome;
+}
+
+// Exporters spell a number that meets a tensor as full_like(tensor, number).
+Outcome FillToScalar(Node& node, Rewriter& rewriter) {
+  if (node.num_inputs() > 3) return NoMatch();
+  for (const Use& use : node.operands()) {
+    const Node* fill = SoleProducer(node, use.index(), Op::kConstantOfShape);
+    if (fill == nullptr) continue;
+    const auto gives_shape = [&](const Use& other) {
+      return other.value() != use.value() &&
+             ProvablySameShape(other.value()->type(), node.output()->type());
+    };
+    if (std::none_of(node.operands().begin(), node.operands().end(), gives_shape)) {
+      return Declined("no other operand has the result's shape");
+    }
+    const Attribute* element = fill->FindAttribute(Attr::kValue);
+    if (element == nullptr) {
+      node.SetInput(use.index(), rewriter.Scalar(ElementType::kFloat, 0));
+      return Rewritten();
+    }
+    if (element->tensor() == nullptr || element->tensor()->count() != 1) return NoMatch();
+    TensorSpec scalar = element->tensor()->spec();
+    scalar.dims = {};
+    scalar.rider = {};
+    node.SetInput(use.index(), rewriter.Constant(node.model().NewTensor(scalar)));
+    return Rewritten();
+  }
+  return NoMatch();
 }
 
 Outcome DropLoneOperand(Node& node, Rewriter& rewriter) {
@@ -196,6 +225,8 @@ constexpr Rule kRules[] = {
     Rule("keep-absorbing-operand", KeepAbsorbingOperand,
          "And(x, false) => false, Or(x, true) => true, integer x * 0 => 0")
         .At({Op::kAnd, Op::kOr, Op::kMul}),
+    Rule("fill-to-scalar", FillToScalar, "Min(x, ConstantOfShape(Shape(x))) => Min(x, c)")
+        .AtTraits(kBroadcasting),
     Rule("drop-lone-operand", DropLoneOperand, "Sum(x), Max(x, x), And(x, x) => x")
         .At({Op::kSum, Op::kMean, Op::kMin, Op::kMax, Op::kAnd, Op::kOr}),
     Rule("cancel-negations", CancelNegations, "Neg(Neg(x)), Not(Not(x)) => x")

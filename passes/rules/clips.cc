@@ -34,13 +34,12 @@ bool ClipTakes(ElementType type, int64_t opset) {
   return opset >= 12 && (type == ElementType::kDouble || (IsInteger(type) && BitsOf(type) != 16));
 }
 
-Value* AddClip(Value* data, double low, double high, Rewriter& rewriter) {
+Value* AddClip(Value* data, ElementType type, double low, double high, Rewriter& rewriter) {
   if (rewriter.opset() < 11) {
     return rewriter.Add(Op::kClip, {data},
                         {Attribute::Float(Attr::kMin, static_cast<float>(low)),
                          Attribute::Float(Attr::kMax, static_cast<float>(high))});
   }
-  const ElementType type = ElementOf(data);
   const double implied = IsFloat(type) ? operands::LargestOf(type) : kInfinity;
   Value* min = low == -implied ? nullptr : rewriter.Scalar(type, low);
   if (high != implied) return rewriter.Add(Op::kClip, {data, min, rewriter.Scalar(type, high)});
@@ -79,7 +78,7 @@ Outcome MergeBounds(Node& node, Rewriter& rewriter) {
   if (!rewriter.CanCreate(Op::kClip) || !ClipTakes(type, rewriter.opset())) {
     return Declined("the target has no Clip of this type");
   }
-  return rewriter.Replace(node, AddClip(data, low, high, rewriter));
+  return rewriter.Replace(node, AddClip(data, type, low, high, rewriter));
 }
 
 Outcome MaxToRelu(Node& node, Rewriter& rewriter) {

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 from graphs import BOOL, F16, F32, F64, I32, I64, combine, is_static, sizes_of
+from onnx import numpy_helper
 
 
 def is_number(x):
@@ -63,10 +64,22 @@ def neutral(g, x):
     op_type, number = g.pick(*cases)
     if g.chance(0.2):
         like = g.other(g.operand_shape(x), F32)
-        fill = g.op("Expand", g.const(number, x.dtype), g.shape_of(like), shape=like.shape, listed=False)
+        fill = g.op(
+            "Expand", g.const(number, x.dtype), g.shape_of(like), shape=like.shape, listed=False
+        )
     else:
         fill = g.const(np.full(g.static_operand_shape(x), number), x.dtype)
     return g.op(op_type, x, fill) if op_type in ("Div", "Pow") else g.either_way(op_type, x, fill)
+
+
+def full_like(g, x):
+    if not is_number(x):
+        return None
+    like = g.pick(x, x, g.other(g.operand_shape(x), F32))
+    element = numpy_helper.from_array(np.array([g.pick(0, 1, 3)], x.dtype))
+    attributes = {"shape": like.shape, "dtype": x.dtype, "value": element}
+    fill = g.op("ConstantOfShape", g.shape_of(like), listed=False, **attributes)
+    return g.either_way(g.pick("Add", "Sub", "Mul"), x, fill)
 
 
 def scales_and_shifts(g, x):
@@ -226,14 +239,20 @@ def normalization(g, x):
     x = g.op("Tanh", x)
     mean = g.reduce("ReduceMean", x, axes) if g.chance(0.7) else None
     centered = x if mean is None else g.op("Sub", x, mean)
-    square = g.op("Pow", centered, g.scalar(2, x)) if g.chance(0.5) else product(g, centered, centered)
+    square = (
+        g.op("Pow", centered, g.scalar(2, x)) if g.chance(0.5) else product(g, centered, centered)
+    )
     variance = g.reduce("ReduceMean", square, axes if g.chance(0.9) else axes[-1:])
     root = g.op("Sqrt", g.plus(variance, g.pick(0.01, 0.5)))
     if mean is not None and g.chance(0.25):
         factor = product(g, g.op("Reciprocal", root), gain)
         offset = g.op("Sub", bias, product(g, mean, factor))
         return g.either_way("Add", product(g, x, factor), offset)
-    y = g.op("Div", centered, root) if g.chance(0.6) else product(g, centered, g.op("Reciprocal", root))
+    y = (
+        g.op("Div", centered, root)
+        if g.chance(0.6)
+        else product(g, centered, g.op("Reciprocal", root))
+    )
     y = product(g, y, gain) if g.chance(0.8) else y
     return g.either_way("Add", y, bias) if g.chance(0.7) else y
 
@@ -360,7 +379,9 @@ def quantization(g, x):
         if turn == 0 or g.chance(0.3):
             scale, zero = np.abs(g.data(shape, F32)) / 16 + 0.01, g.data(shape, dtype)
         parameters = [g.const(scale, F32), g.const(zero, dtype)]
-        x = g.op("QuantizeLinear", x, *parameters, shape=x.shape, dtype=dtype, axis=axis, listed=False)
+        x = g.op(
+            "QuantizeLinear", x, *parameters, shape=x.shape, dtype=dtype, axis=axis, listed=False
+        )
         x = g.op("DequantizeLinear", x, *parameters, shape=x.shape, dtype=F32, axis=axis)
     return x
 
@@ -368,5 +389,5 @@ def quantization(g, x):
 PATTERNS = [
     *(unary, unary, binary, binary, neutral, scales_and_shifts, inverse, select, casts, dropout),
     *(bounds, leaky_relu, gelu, hard_activations, softmax, normalization, batch_norm),
-    *(conv, conv, conv, pool, pool, matmul, matmul, quantization),
+    *(conv, conv, conv, pool, pool, matmul, matmul, quantization, full_like),
 ]

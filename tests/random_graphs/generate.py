@@ -80,7 +80,9 @@ def loop(g, x):
         outputs = results(g, [going, *following, *stacked])
     body = scope.graph("body", [value.info() for value in (index, going, *current)], outputs)
     types = [(x.dtype, x.shape)] * len(initial) + [(y.dtype, (trips, *y.shape)) for y in stacked]
-    return g.pick(*g.node("Loop", [g.const(trips), g.const(True, BOOL), *initial], types, body=body))
+    return g.pick(
+        *g.node("Loop", [g.const(trips), g.const(True, BOOL), *initial], types, body=body)
+    )
 
 
 def scan(g, x):

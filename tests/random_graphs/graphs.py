@@ -90,7 +90,9 @@ class Value:
         return max(sizes_of(math.prod(self.shape)))
 
     def info(self):
-        return helper.make_tensor_value_info(self.name, element_type(self.dtype), [None] * self.rank)
+        return helper.make_tensor_value_info(
+            self.name, element_type(self.dtype), [None] * self.rank
+        )
 
 
 @dataclass
@@ -118,7 +120,9 @@ class Builder:
         # Feeds for which graft promises nothing.
         self.void_feeds = set()
         self.symbols = {
-            Dynamic((plain, *(self.pick(*sizes) for sizes in ((1, 1, 4), (0, 0, 1, 2), (2, 3))))): name
+            Dynamic(
+                (plain, *(self.pick(*sizes) for sizes in ((1, 1, 4), (0, 0, 1, 2), (2, 3))))
+            ): name
             for name, plain in (("N", 5), ("S", 7), ("T", 6))
         }
         self.favourites = []
@@ -197,7 +201,9 @@ class Builder:
         scope = self.pick(self.scopes[0], self.scopes[-1])
         if self.scopes[-1].in_function or self.chance(0.3):
             tensor = numpy_helper.from_array(data)
-            self.scopes[-1].nodes.append(helper.make_node("Constant", [], [value.name], value=tensor))
+            self.scopes[-1].nodes.append(
+                helper.make_node("Constant", [], [value.name], value=tensor)
+            )
         else:
             scope.initializers.append(numpy_helper.from_array(data, value.name))
         return value
@@ -248,7 +254,9 @@ class Builder:
         present = [value for value in inputs if value is not None]
         noisy = op_type not in EXACT_OPS or any(value.noisy for value in present)
         outputs = [
-            Value(self.name("v"), np.dtype(dtype), tuple(shape), noisy and np.dtype(dtype).kind == "f")
+            Value(
+                self.name("v"), np.dtype(dtype), tuple(shape), noisy and np.dtype(dtype).kind == "f"
+            )
             for dtype, shape in results
         ]
         for value in present:
@@ -300,7 +308,9 @@ class Builder:
         return self.op(op_type, x, shape=shape, axes=axes, **attributes)
 
     def reduce(self, op_type, x, axes, keepdims=1):
-        shape = [1 if i in axes else dim for i, dim in enumerate(x.shape) if keepdims or i not in axes]
+        shape = [
+            1 if i in axes else dim for i, dim in enumerate(x.shape) if keepdims or i not in axes
+        ]
         since = 13 if op_type == "ReduceSum" else 18
         # onnxruntime ignores a negative axis of an empty tensor.
         empty = any(0 in sizes_of(dim) for dim in x.shape)
@@ -397,7 +407,9 @@ class Builder:
         for i, (entry, dim) in enumerate(zip(entries, shape)):
             copied = sizes_of(x.shape[i] if i < x.rank else 1)
             if not (isinstance(entry, int) or allowzero or self.exact):
-                self.void_feeds |= {k for k, size in enumerate(sizes_of(dim)) if size == 0 < copied[k]}
+                self.void_feeds |= {
+                    k for k, size in enumerate(sizes_of(dim)) if size == 0 < copied[k]
+                }
         parts = [self.const([entry]) if isinstance(entry, int) else entry for entry in entries]
         target = self.concat(parts, 0)
         return self.op("Reshape", x, target, shape=shape, allowzero=1 if allowzero else None)
@@ -406,4 +418,6 @@ class Builder:
         opsets = [helper.make_opsetid("", self.opset)]
         opsets += [helper.make_opsetid("local", 1)] * bool(self.functions)
         graph = self.scopes[0].graph("random", self.inputs, [value.info() for value in outputs])
-        return helper.make_model(graph, opset_imports=opsets, functions=self.functions, ir_version=10)
+        return helper.make_model(
+            graph, opset_imports=opsets, functions=self.functions, ir_version=10
+        )

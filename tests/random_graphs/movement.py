@@ -124,6 +124,13 @@ def shuffle(g, x):
     return x
 
 
+def heads(g, x):
+    y = arithmetic.matmul(g, x)
+    for _ in range(g.pick(1, 2) if y else 0):
+        y = g.pick(view, transpose)(g, y) or y
+    return y and g.times(y, 3)
+
+
 def reduction(g, x):
     if not x.rank or not is_number(x):
         return None
@@ -162,9 +169,20 @@ def slices(g, x):
     axis = any_axis(g, x)
     for _ in range(g.pick(1, 2, 2)):
         axis = axis if g.chance(0.6) else any_axis(g, x)
-        forward = [(0, LARGEST), (1, LARGEST), (0, -1), (-2, LARGEST), (0, 1), (1, 3), (0, 4), (-3, 2)]
+        forward = [
+            (0, LARGEST),
+            (1, LARGEST),
+            (0, -1),
+            (-2, LARGEST),
+            (0, 1),
+            (1, 3),
+            (0, 4),
+            (-3, 2),
+        ]
         if g.chance(0.2) and g.opset >= 10:
-            x = g.slice(x, axis, *g.pick((-1, -LARGEST), (2, 0), (-2, -9), (9, -LARGEST)), g.pick(-1, -2))
+            x = g.slice(
+                x, axis, *g.pick((-1, -LARGEST), (2, 0), (-2, -9), (9, -LARGEST)), g.pick(-1, -2)
+            )
         else:
             x = g.slice(x, axis, *g.pick(*forward), g.pick(1, 1, 1, 2))
     return x
@@ -284,12 +302,18 @@ def dim_arithmetic(g, x):
         return None
     number = g.dim_of(x, any_axis(g, x))
     for _ in range(g.pick(1, 2, 3)):
-        ops = ["Add", "Sub", "Mul", "Div"] + ["Mod"] * (g.opset >= 10) + ["Min", "Max"] * (g.opset >= 12)
+        ops = (
+            ["Add", "Sub", "Mul", "Div"]
+            + ["Mod"] * (g.opset >= 10)
+            + ["Min", "Max"] * (g.opset >= 12)
+        )
         op_type = g.pick(*ops)
         if op_type in ("Div", "Mod"):
             number = g.op(op_type, number, g.const([g.pick(1, 2, 3, -2)]))
         else:
-            other = g.dim_of(x, any_axis(g, x)) if g.chance(0.5) else g.const([g.pick(-1, 0, 1, 2, 5)])
+            other = (
+                g.dim_of(x, any_axis(g, x)) if g.chance(0.5) else g.const([g.pick(-1, 0, 1, 2, 5)])
+            )
             number = g.either_way(op_type, number, other)
     if g.chance(0.5):
         test = g.pick("Equal", "Less", "Greater")
@@ -310,5 +334,5 @@ def positions(g, x):
 PATTERNS = [
     *(transpose, view, view, view_and_back, view_and_back, transpose_and_back, transpose_and_back),
     *(shuffle, reduction, pad, slices, computed_slice, split, concat, stack, gather, expand),
-    *(dim_arithmetic, positions),
+    *(dim_arithmetic, positions, heads),
 ]

@@ -34,8 +34,8 @@ def run_feeds(path, feeds):
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    # Its planner reuses buffers by symbolic shape, and takes two unknown dims for equal.
-    options.enable_mem_reuse = False
+    # It would sum a product in another order once the weights are a constant.
+    options.add_session_config_entry("session.disable_prepacking", "1")
     session = ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     runs = {}
     for index, feed in feeds.items():
