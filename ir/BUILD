@@ -34,3 +34,14 @@ graft_library(
         "//serialization:__pkg__",
     ],
 )
+
+graft_test(
+    name = "ir_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":ir",
+        "//printer",
+        "//printer:parser",
+    ],
+)
