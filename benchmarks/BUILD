@@ -83,3 +83,16 @@ graft_binary(
         "@google_benchmark//:benchmark",
     ],
 )
+
+graft_binary(
+    name = "pass_benchmark",
+    testonly = True,
+    srcs = ["pass_benchmark.cc"],
+    deps = [
+        ":graphs",
+        "//ir",
+        "//passes:optimize",
+        "//passes/partition",
+        "@google_benchmark//:benchmark",
+    ],
+)

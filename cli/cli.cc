@@ -38,6 +38,9 @@ constexpr Verb kVerbs[] = {
     {"diff", RunDiff, "Show how two models differ, whatever their inner names"},
     {"info", RunInfo, "Summarize a model: inputs, outputs, operators, weights"},
     {"check", RunCheck, "Check that a model is well formed"},
+    {"extract", RunExtract, "Cut out the model between named values"},
+    {"partition", RunPartition, "Gather what an accelerator supports into parts"},
+    {"bounds", RunBounds, "Give each value's largest shape, as JSON"},
     {"passes", RunPasses, "List the passes and rules of optimize"},
 };
 

@@ -8,13 +8,16 @@
 
 namespace graft::cli {
 
+absl::Status RunBounds(Command& command);
 absl::Status RunCheck(Command& command);
 absl::Status RunConvert(Command& command);
 absl::Status RunDiff(Command& command);
+absl::Status RunExtract(Command& command);
 absl::Status RunInfer(Command& command);
 absl::Status RunInfo(Command& command);
 absl::Status RunInline(Command& command);
 absl::Status RunOptimize(Command& command);
+absl::Status RunPartition(Command& command);
 absl::Status RunPasses(Command& command);
 absl::Status RunPrint(Command& command);
 

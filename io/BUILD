@@ -6,6 +6,7 @@ graft_library(
     name = "replace",
     srcs = ["replace.cc"],
     hdrs = ["replace.h"],
+    visibility = ["//cli:__pkg__"],
     deps = [
         "//ir",
         "//serialization:wire",

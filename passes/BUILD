@@ -40,15 +40,26 @@ graft_library(
 )
 
 graft_library(
+    name = "dead_code",
+    srcs = ["dead_code.cc"],
+    hdrs = ["dead_code.h"],
+    deps = [
+        "//ir",
+        "//ops:inference",
+    ],
+)
+
+graft_library(
     name = "driver",
     srcs = [
-        "dead_code.cc",
-        "dead_code.h",
         "driver.cc",
         "worklist.h",
     ],
     hdrs = ["driver.h"],
-    implementation_deps = [":observers"],
+    implementation_deps = [
+        ":dead_code",
+        ":observers",
+    ],
     visibility = ["//visibility:public"],
     deps = [":rewriter"],
 )

@@ -45,6 +45,7 @@ graft_binary(
         "//passes:convert_opset",
         "//passes:inline",
         "//passes:ir_version",
+        "//passes/partition",
     ],
 )
 

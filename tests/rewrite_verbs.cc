@@ -6,6 +6,7 @@
 #include "graft/passes/convert_opset.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/ir_version.h"
+#include "graft/passes/partition/partition.h"
 #include "graft/tests/rewrite_runner.h"
 
 namespace graft::testing {
@@ -30,12 +31,24 @@ absl::Status RunConvert(Model& model, Directives& directives, OptimizeReport&) {
   return ir_version ? SetIrVersion(model, *ir_version) : absl::OkStatus();
 }
 
+absl::Status RunPartition(Model& model, Directives& directives, OptimizeReport& /*report*/) {
+  PartitionOptions options;
+  options.ops = directives.List("ops");
+  options.block_ops = directives.List("block-ops");
+  options.block_nodes = directives.List("block-nodes");
+  options.min_ops = static_cast<size_t>(directives.Int("min-ops").value_or(1));
+  options.max_batch_size = directives.Int("max-batch-size");
+  options.adjust_batch = !directives.Flag("no-adjust-batch");
+  return Partition(model, options).status();
+}
+
 std::vector<Verb> Verbs() {
   return {
       OptimizeVerb(),
       // A second run would not find the functions that "only" names.
       {"inline", RunInline, /*keeps_results=*/true, /*is_idempotent=*/false},
       {"convert", RunConvert},
+      {"partition", RunPartition, /*keeps_results=*/true, /*is_idempotent=*/false},
   };
 }
 

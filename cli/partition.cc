@@ -1,0 +1,93 @@
+#include "graft/passes/partition/partition.h"
+
+#include <algorithm>
+
+#include "graft/cli/files.h"
+#include "graft/cli/part_files.h"
+#include "graft/cli/pass_flags.h"
+#include "graft/cli/table.h"
+#include "graft/cli/verbs.h"
+
+namespace graft::cli {
+namespace {
+
+constexpr size_t kReasonsShown = 15;
+
+std::string Summary(const PartitionReport& report) {
+  const uint64_t total = report.lowered_nodes + report.host_nodes;
+  std::string text =
+      StrCat("lowered ", FormatCount(report.lowered_nodes), " of ", FormatCount(total), " nodes (",
+             report.lowered_nodes * 100 / std::max<uint64_t>(total, 1), "%) into ",
+             FormatCount(report.parts.size()), report.parts.size() == 1 ? " part\n" : " parts\n");
+  if (report.kept.empty()) return text;
+  Table kept("rll");
+  for (size_t i = 0; i < std::min(report.kept.size(), kReasonsShown); ++i) {
+    kept.Add({"  " + FormatCount(report.kept[i].count), report.kept[i].op, report.kept[i].reason});
+  }
+  StrAppend(text, "on the host:\n", kept.ToString());
+  if (report.kept.size() > kReasonsShown)
+    StrAppend(text, "  and ", report.kept.size() - kReasonsShown, " rarer cases\n");
+  return text;
+}
+
+void WriteFilesOfEachPart(const std::string& parts_dir, const std::string& debug_dir,
+                          PartitionOptions& options) {
+  if (!debug_dir.empty()) {
+    options.on_group = [&](const Part& part, Model& group) {
+      return SaveIn(debug_dir, part.name + ".before.onnxtxt", group);
+    };
+  }
+  if (debug_dir.empty() && parts_dir.empty()) return;
+  options.on_part = [&](const Part& part, Model& lowered) {
+    if (!debug_dir.empty())
+      GRAFT_RETURN_IF_ERROR(SaveIn(debug_dir, part.name + ".after.onnxtxt", lowered));
+    return parts_dir.empty() ? absl::OkStatus() : SaveIn(parts_dir, part.name + ".onnx", lowered);
+  };
+}
+
+}  // namespace
+
+absl::Status RunPartition(Command& command) {
+  PartitionOptions options;
+  std::optional<int64_t> min_ops;
+  std::optional<int64_t> max_seq_size;
+  bool no_adjust_batch = false;
+  std::string parts_dir;
+  std::string debug_dir;
+  command.Words("--ops", options.ops, "The back end's operators (default: all that graft knows)");
+  command.Words("--block-ops", options.block_ops, "Keep these operators on the host");
+  command.Names("--block-nodes", "NAME|POSITION,...", options.block_nodes,
+                "Keep these nodes on the host");
+  command.Integer("--min-ops", min_ops, 1, "Keep smaller groups on the host (default: 1)");
+  command.Integer("--max-batch-size", options.max_batch_size, 1,
+                  "Give the parts static shapes, padded to this batch");
+  command.Integer("--max-seq-size", max_seq_size, 1, "The bound on every other dynamic dim");
+  command.Switch("--no-adjust-batch", no_adjust_batch,
+                 "Do not pad: the back end handles the batch");
+  command.Text("--parts-dir", "DIR", parts_dir, "Also write each part as a model, and a manifest");
+  command.Text("--debug-dir", "DIR", debug_dir, "Dump each group before and after, as text");
+  Input input(command);
+  Output output(command);
+  PassFlags pass_flags(command);
+  command.Example("model.onnx cut.onnx --ops @npu_ops.txt --min-ops 3");
+  command.Example("model.onnx cut.onnx --max-batch-size 8 --dim sequence=128 --parts-dir parts");
+  GRAFT_RETURN_IF_ERROR(command.Parse());
+  options.min_ops = static_cast<size_t>(min_ops.value_or(1));
+  options.adjust_batch = !no_adjust_batch;
+  GRAFT_RETURN_IF_ERROR(pass_flags.Apply(options.preparation));
+  WriteFilesOfEachPart(parts_dir, debug_dir, options);
+
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  const absl::StatusOr<PartitionReport> report = Partition(*model, options);
+  GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+  if (!parts_dir.empty()) {
+    GRAFT_RETURN_IF_ERROR(
+        WriteManifest(parts_dir, *model, *report, options.max_batch_size, max_seq_size));
+  }
+  GRAFT_RETURN_IF_ERROR(output.Save(*model));
+  pass_flags.Show(report->preparation);
+  command.console().Summarize(Summary(*report));
+  return absl::OkStatus();
+}
+
+}  // namespace graft::cli

@@ -1,0 +1,150 @@
+load("//bazel:defs.bzl", "graft_library", "graft_test")
+
+package(default_visibility = ["//:internal"])
+
+graft_library(
+    name = "partition",
+    srcs = [
+        "batch.h",
+        "outline.cc",
+        "outline.h",
+        "padding.cc",
+        "padding.h",
+        "partition.cc",
+        "rows.cc",
+        "rows.h",
+    ],
+    hdrs = ["partition.h"],
+    implementation_deps = [
+        ":dim_bounds",
+        ":groups",
+        ":inferred",
+        ":standalone",
+        ":support",
+        "//ops:dim_math",
+        "//passes:dead_code",
+        "//passes:inline",
+        "//passes:ir_version",
+        "//passes:optimize",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "//passes:options",
+    ],
+)
+
+graft_library(
+    name = "bounds",
+    srcs = ["bounds.cc"],
+    hdrs = ["bounds.h"],
+    implementation_deps = [
+        ":dim_bounds",
+        ":inferred",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "//ops:registry",
+    ],
+)
+
+graft_library(
+    name = "extract",
+    srcs = ["extract.cc"],
+    hdrs = ["extract.h"],
+    implementation_deps = [
+        ":inferred",
+        ":standalone",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "//ops:registry",
+    ],
+)
+
+graft_library(
+    name = "fit",
+    srcs = ["fit.cc"],
+    hdrs = ["fit.h"],
+    implementation_deps = [
+        ":inferred",
+        ":op_list",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "//ops:registry",
+    ],
+)
+
+graft_library(
+    name = "dim_bounds",
+    srcs = ["dim_bounds.cc"],
+    hdrs = [
+        "bounds.h",
+        "dim_bounds.h",
+    ],
+    deps = [
+        "//ir",
+        "//ops:registry",
+    ],
+)
+
+graft_library(
+    name = "groups",
+    srcs = ["groups.cc"],
+    hdrs = ["groups.h"],
+    deps = ["//ir"],
+)
+
+graft_library(
+    name = "inferred",
+    hdrs = ["inferred.h"],
+    deps = [
+        "//ir",
+        "//ops:inference",
+    ],
+)
+
+graft_library(
+    name = "op_list",
+    srcs = ["op_list.cc"],
+    hdrs = ["op_list.h"],
+    deps = ["//ir"],
+)
+
+graft_library(
+    name = "standalone",
+    srcs = ["standalone.cc"],
+    hdrs = ["standalone.h"],
+    deps = [":groups"],
+)
+
+graft_library(
+    name = "support",
+    srcs = ["support.cc"],
+    hdrs = [
+        "partition.h",
+        "support.h",
+    ],
+    deps = [
+        ":op_list",
+        "//passes:options",
+    ],
+)
+
+graft_test(
+    name = "partition_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":bounds",
+        ":extract",
+        ":fit",
+        ":groups",
+        ":partition",
+        "//printer:parser",
+    ],
+)

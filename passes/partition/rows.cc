@@ -1,0 +1,313 @@
+#include "graft/passes/partition/rows.h"
+
+#include <algorithm>
+
+#include "graft/ir/strings.h"
+#include "graft/passes/rule.h"
+
+namespace graft {
+namespace {
+
+constexpr OpSet kReshapes = {Op::kReshape, Op::kFlatten, Op::kSqueeze, Op::kUnsqueeze};
+// Zeros in the first input stay zeros.
+constexpr OpSet kKeepZeros = {Op::kReshape,  Op::kFlatten,   Op::kSqueeze, Op::kUnsqueeze,
+                              Op::kIdentity, Op::kTranspose, Op::kCast,    Op::kExpand,
+                              Op::kTile,     Op::kSlice,     Op::kSplit};
+// Each element depends on its own place alone, whatever the other inputs say.
+constexpr OpSet kPointwise = {Op::kIdentity, Op::kQuantizeLinear, Op::kDequantizeLinear,
+                              Op::kCastLike};
+// They work on each image of an NCHW input alone.
+constexpr OpSet kPerImage = {Op::kConv,
+                             Op::kConvTranspose,
+                             Op::kConvInteger,
+                             Op::kQLinearConv,
+                             Op::kMaxPool,
+                             Op::kAveragePool,
+                             Op::kLpPool,
+                             Op::kGlobalAveragePool,
+                             Op::kGlobalMaxPool,
+                             Op::kGlobalLpPool,
+                             Op::kBatchNormalization,
+                             Op::kInstanceNormalization,
+                             Op::kGroupNormalization,
+                             Op::kLRN,
+                             Op::kDepthToSpace,
+                             Op::kSpaceToDepth};
+// Every input that has the batch has it first, or broadcasts against one that does.
+constexpr OpSet kPerExample = {Op::kGridSample, Op::kAttention};
+
+int RankOf(const Value* value) { return value->type().rank(); }
+
+// -1 if the attribute is out of range.
+int AxisAttribute(const Node& node, int64_t fallback) {
+  return NormalizeAxis(node.Int(Attr::kAxis, fallback), RankOf(node.input(0))).value_or(-1);
+}
+
+bool ListsAxis(const IntList& axes, int axis, int rank) {
+  return std::any_of(axes.begin(), axes.end(),
+                     [&](int64_t listed) { return NormalizeAxis(listed, rank) == axis; });
+}
+
+int64_t CountBefore(const Value& value, int axis) {
+  int64_t count = 1;
+  for (int i = 0; i < axis; ++i) count *= value.type().dim(i).number();
+  return count;
+}
+
+void CollectSymbols(Dim dim, Dim batch, std::vector<const DimExpr*>& symbols) {
+  if (!dim.is_symbolic() || dim.IdenticalTo(batch)) return;
+  if (dim.expr()->kind == DimExpr::Kind::kSymbol) symbols.push_back(dim.expr());
+  for (const Dim operand : dim.expr()->operands) CollectSymbols(operand, batch, symbols);
+}
+
+bool SliceSpares(const Node& slice, int axis) {
+  const std::optional<IntList> axes = IntsArgument(slice, Attr::kAxes, 3);
+  // Without axes a Slice starts at axis 0.
+  return axes && !axes->empty() && !ListsAxis(*axes, axis, RankOf(slice.input(0)));
+}
+
+bool PadSpares(const Node& pad, int axis) {
+  const int rank = RankOf(pad.input(0));
+  if (pad.input(3) != nullptr) {
+    const std::optional<IntList> axes = ConstantInts(pad.input(3));
+    return axes && !ListsAxis(*axes, axis, rank);
+  }
+  const std::optional<IntList> pads = IntsArgument(pad, Attr::kPads, 1);
+  const auto at = static_cast<size_t>(axis);
+  return pads && pads->size() == 2 * static_cast<size_t>(rank) && (*pads)[at] == 0 &&
+         (*pads)[at + rank] == 0;
+}
+
+// With the batch on axis 0 and as large afterwards, these modes take each row from itself.
+bool ResizeSpares(const Node& resize) {
+  if (resize.FindAttribute(Attr::kAxes) != nullptr ||
+      resize.String(Attr::kKeepAspectRatioPolicy, "stretch") != "stretch" ||
+      RankOf(resize.input(0)) < 3) {
+    return false;
+  }
+  const std::string_view mode = resize.String(Attr::kCoordinateTransformationMode);
+  return mode != "tf_crop_and_resize" && mode != "tf_half_pixel_for_nn";
+}
+
+}  // namespace
+
+std::optional<size_t> ShapeOperandOf(const Node& node) {
+  if (node.op() == Op::kConstantOfShape) return 0;
+  if (node.op() == Op::kReshape || node.op() == Op::kExpand) return 1;
+  const Value* sizes = node.op() == Op::kResize ? node.input(3) : nullptr;
+  if (sizes != nullptr && sizes->type().count() != 0) return 3;
+  return std::nullopt;
+}
+
+int RowChecker::AxisOf(const Value* value) const {
+  const std::optional<BatchAxis> found = batch_ != nullptr ? batch_->AxisOf(value) : std::nullopt;
+  return found ? found->axis : -1;
+}
+
+std::string RowChecker::ShapeObjection(const Value& value) const {
+  const Type& type = value.type();
+  if (!type.is_tensor() || !type.has_rank() || type.element() == ElementType::kUndefined) {
+    return "a shape is unknown, or a value is no tensor";
+  }
+  if (type.is_static()) return "";
+  if (AxisOf(&value) >= 0) {
+    // ConstantOfShape and Concat, which pad, take these types in every opset.
+    const bool can_pad =
+        type.element() <= ElementType::kUint64 && type.element() != ElementType::kString;
+    return can_pad ? "" : StrCat("values of type ", NameOf(type.element()), " cannot be padded");
+  }
+  std::vector<const DimExpr*> symbols;
+  for (const Dim dim : type.dims())
+    CollectSymbols(dim, batch_ != nullptr ? batch_->size() : Dim(), symbols);
+  if (symbols.empty()) return "a shape is not a plain multiple of the batch";
+  for (const DimExpr* symbol : symbols) {
+    if (symbol->has_unnamed_symbol) {
+      return "a dim depends on the data, or on an unnamed dim that --input-shape would fix";
+    }
+  }
+  const std::string name = Printable(symbols.front()->name);
+  return StrCat("the dim ", name, " is dynamic: --dim ", name, "=N would free it");
+}
+
+std::string RowChecker::BodyObjection(const Node& node) const {
+  bool is_static = true;
+  const auto check = [&](const Value& value) { is_static = is_static && value.type().is_static(); };
+  ForEachDependency(node, check);
+  node.ForEachSubgraph([&](const Graph& body) {
+    ForEachNode(body, [&](const Node& inner) {
+      for (const Value* result : inner.outputs()) {
+        if (result != nullptr) check(*result);
+      }
+    });
+  });
+  return is_static ? "" : "its subgraphs have dynamic shapes";
+}
+
+std::string RowChecker::Objection(const Node& node) {
+  const Value* first = node.output();
+  if (first != nullptr && first->contents() != nullptr) {
+    const Dims elements = first->contents()->elements;
+    if (std::any_of(elements.begin(), elements.end(), [](Dim dim) { return dim.is_symbolic(); })) {
+      return "it exposes a dynamic size";
+    }
+  }
+  std::string objection;
+  bool is_batched = false;
+  const auto check = [&](const Value& value) {
+    if (objection.empty()) objection = ShapeObjection(value);
+    is_batched = is_batched || !value.type().is_static();
+  };
+  ForEachDependency(node, check);
+  for (const Value* result : node.outputs()) {
+    if (result != nullptr) check(*result);
+  }
+  if (objection.empty() && node.has_subgraphs()) objection = BodyObjection(node);
+  if (!objection.empty() || !is_batched) return objection;
+
+  const auto is_static = [](const Value* result) {
+    return result != nullptr && result->type().is_static();
+  };
+  if (node.is_opaque() || first == nullptr ||
+      std::any_of(node.outputs().begin(), node.outputs().end(), is_static) ||
+      !KeepsRowsApart(node)) {
+    return "it mixes rows, or is not known not to";
+  }
+  if (MayFailOnPadding(node)) return "the padding could make it fail";
+  if (!kKeepZeros.Contains(node.op()) || has_arbitrary_padding_.contains(node.input(0)) ||
+      AxisOf(node.input(0)) < 0) {
+    has_arbitrary_padding_.insert(node.outputs().begin(), node.outputs().end());
+    has_arbitrary_padding_.erase(nullptr);
+  }
+  return "";
+}
+
+// Every result is batched, so an axis that the operator removes or resizes is not the batch.
+bool RowChecker::KeepsRowsApart(const Node& node) const {
+  const Op op = node.op();
+  const OpSchema* schema = inference_.SchemaOf(node);
+  const int axis = AxisOf(node.input(0));
+  if (schema == nullptr) return false;
+  if (schema->Has(kElementwise) || op == Op::kPRelu || op == Op::kExpand) return Broadcasts(node);
+  if (op == Op::kConstantOfShape) return true;
+  if (op == Op::kMatMul || op == Op::kMatMulInteger || op == Op::kGemm)
+    return MultipliesRowsApart(node);
+  if (op == Op::kConcat) {
+    return axis != AxisAttribute(node, 0) && Broadcasts(node);
+  }
+  if (op == Op::kGather && axis < 0) return true;
+  if (op == Op::kGatherElements)
+    return axis >= 0 && axis != AxisAttribute(node, 0) && Broadcasts(node);
+  if (kPerExample.Contains(op)) {
+    const auto is_aligned = [&](const Use& use) {
+      return AxisOf(use.value()) < 0 ||
+             (AxisOf(use.value()) == 0 && RankOf(use.value()) >= RankOf(node.input(0)));
+    };
+    return axis == 0 && node.input(6) == nullptr && RankOf(node.input(0)) == 4 &&
+           std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
+  }
+  if (op == Op::kLSTM || op == Op::kGRU || op == Op::kRNN) {
+    const int batch_axis = node.Int(Attr::kLayout) == 0 ? 1 : 0;
+    const auto is_state = [&](const Value* state) {
+      return state == nullptr || AxisOf(state) == batch_axis;
+    };
+    return axis == batch_axis && node.input(4) == nullptr && is_state(node.input(5)) &&
+           is_state(node.input(6));
+  }
+  if (!OnlyFirstInputIsBatched(node)) return false;
+  if (kReshapes.Contains(op)) {
+    return CountBefore(*node.input(0), axis) == CountBefore(*node.output(), AxisOf(node.output()));
+  }
+  if (op == Op::kTranspose || schema->Has(kReduction) || kPointwise.Contains(op)) return true;
+  return SparesBatchAxis(node);
+}
+
+// Each batched input has the batch where the result does, counting from the last axis.
+bool RowChecker::Broadcasts(const Node& node) const {
+  const Value* result = node.output();
+  const int from_end = RankOf(result) - AxisOf(result);
+  const auto is_aligned = [&](const Use& use) {
+    const Value* input = use.value();
+    return AxisOf(input) < 0 ||
+           (RankOf(input) - AxisOf(input) == from_end &&
+            ProvablyEqual(input->type().dim(-from_end), result->type().dim(-from_end)));
+  };
+  return std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
+}
+
+bool RowChecker::OnlyFirstInputIsBatched(const Node& node) const {
+  const auto is_as_wanted = [&](const Use& use) {
+    return (AxisOf(use.value()) >= 0) == (use.index() == 0);
+  };
+  return node.num_inputs() > 0 &&
+         std::all_of(node.operands().begin(), node.operands().end(), is_as_wanted);
+}
+
+// Only the first input is batched.
+bool RowChecker::SparesBatchAxis(const Node& node) const {
+  const Value* input = node.input(0);
+  const int axis = AxisOf(input);
+  const int rank = RankOf(input);
+  const bool keeps_extent = ProvablyEqual(input->type().dim(axis), node.output()->type().dim(axis));
+  if (kPerImage.Contains(node.op())) return axis == 0 && node.Int(Attr::kTrainingMode) == 0;
+  switch (node.op()) {
+    case Op::kSoftmax:
+    case Op::kLogSoftmax:
+    case Op::kHardmax:  // Before opset 13 they span all axes from theirs on.
+      return node.graph().opset() >= 13 ? axis != AxisAttribute(node, -1)
+                                        : axis < AxisAttribute(node, 1);
+    case Op::kLayerNormalization:
+    case Op::kRMSNormalization:
+      return axis < AxisAttribute(node, -1);
+    case Op::kLpNormalization:
+    case Op::kTopK:
+      return axis != AxisAttribute(node, -1);
+    case Op::kArgMax:
+    case Op::kArgMin:
+    case Op::kSplit:
+    case Op::kGather:
+      return axis != AxisAttribute(node, 0);
+    case Op::kCumSum: {
+      const std::optional<int64_t> along = ConstantInt(node.input(1));
+      return along && NormalizeAxis(*along, rank) != axis;
+    }
+    case Op::kTrilu:
+      return axis < rank - 2;
+    case Op::kDropout:
+      return node.input(2) == nullptr || ConstantInt(node.input(2)) == 0;
+    case Op::kTile:
+      return keeps_extent && node.input(1)->constant() != nullptr;
+    case Op::kSlice:
+      return SliceSpares(node, axis);
+    case Op::kPad:
+      return PadSpares(node, axis);
+    case Op::kResize:
+      return axis == 0 && keeps_extent && ResizeSpares(node);
+    default:
+      return false;
+  }
+}
+
+bool RowChecker::MultipliesRowsApart(const Node& node) const {
+  const Value* a = node.input(0);
+  const Value* b = node.input(1);
+  if (node.op() == Op::kGemm) {
+    const Value* c = node.input(2);
+    return AxisOf(a) != (node.Int(Attr::kTransA) != 0 ? 0 : 1) &&
+           AxisOf(b) != (node.Int(Attr::kTransB) != 0 ? 1 : 0) &&
+           (AxisOf(c) < 0 || RankOf(c) - AxisOf(c) == 2 - AxisOf(node.output()));
+  }
+  return AxisOf(a) != RankOf(a) - 1 && AxisOf(b) != std::max(RankOf(b) - 2, 0) &&
+         AxisOf(node.input(2)) < 0 && AxisOf(node.input(3)) < 0;
+}
+
+bool RowChecker::MayFailOnPadding(const Node& node) const {
+  const Value* second = node.input(1);
+  if (AxisOf(second) < 0) return false;
+  if (node.op() == Op::kGather || node.op() == Op::kGatherElements) {
+    return has_arbitrary_padding_.contains(second) || node.input(0)->type().count() == 0;
+  }
+  const bool divides = node.op() == Op::kDiv || node.op() == Op::kMod;
+  return divides && !IsFloat(second->type().element());
+}
+
+}  // namespace graft
