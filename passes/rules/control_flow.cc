@@ -18,6 +18,12 @@ using Mask = std::vector<bool>;
 
 bool IsUsed(const Value* value) { return value != nullptr && !value->is_unused(); }
 
+// A subgraph returns an outer value or its own input through an Identity.
+Value* SourceOf(Value* output) {
+  const Node* identity = output->ProducerIf(Op::kIdentity);
+  return identity != nullptr ? identity->input(0) : output;
+}
+
 Mask UsedResults(const Node& node) {
   Mask used(node.num_outputs());
   for (size_t i = 0; i < used.size(); ++i) used[i] = IsUsed(node.output(i));
@@ -98,8 +104,8 @@ Outcome ForwardCommonResults(Node& node, Rewriter& rewriter) {
   Outcome outcome = NoMatch();
   for (size_t i = 0; i < node.num_outputs(); ++i) {
     if (!IsUsed(node.output(i))) continue;
-    Value* first = branches->then_branch->output(i);
-    const Value* second = branches->else_branch->output(i);
+    Value* first = SourceOf(branches->then_branch->output(i));
+    const Value* second = SourceOf(branches->else_branch->output(i));
     if (first != second) {
       const Tensor *a = first->constant(), *b = second->constant();
       if (a == nullptr || b == nullptr || !SameTensor(*a, *b)) continue;
@@ -171,7 +177,8 @@ Outcome ForwardInvariants(Node& node, Rewriter& rewriter) {
   Outcome outcome = NoMatch();
   for (size_t i = 0; i < iteration->num_carried; ++i) {
     Value &initial = iteration->initial(i), &current = iteration->current(i);
-    if (&iteration->next(i) != &current && &iteration->next(i) != &initial) continue;
+    const Value* next = SourceOf(&iteration->next(i));
+    if (next != &current && next != &initial) continue;
     for (Value* copy : {&current, node.output(i)}) {
       if (!IsUsed(copy)) continue;
       rewriter.Replace(*copy, initial);

@@ -28,8 +28,22 @@ Outcome RemoveIf(bool is_no_op, Node& node, Rewriter& rewriter) {
   return is_no_op ? rewriter.Replace(node, node.input(0)) : NoMatch();
 }
 
+// The facts may know the result's dims by other symbols than the input's.
+bool TargetRepeatsShape(const Node& view) {
+  const Type& from = view.input(0)->type();
+  if (view.op() != Op::kReshape || from.rank() != view.output()->type().rank()) return false;
+  const std::optional<IntList> target = ConstantInts(view.input(1));
+  if (!target || static_cast<int>(target->size()) != from.rank()) return false;
+  for (size_t i = 0; i < target->size(); ++i) {
+    const int64_t entry = (*target)[i];
+    const bool copies = entry == 0 && view.Int(Attr::kAllowzero) == 0;
+    if (entry != -1 && !copies && !from.dims()[i].Is(entry)) return false;
+  }
+  return true;
+}
+
 Outcome NoOpReshape(Node& view, Rewriter& rewriter) {
-  return RemoveIf(KeepsShape(view), view, rewriter);
+  return RemoveIf(KeepsShape(view) || TargetRepeatsShape(view), view, rewriter);
 }
 
 Outcome NoOpTranspose(Node& transpose, Rewriter& rewriter) {

@@ -112,7 +112,12 @@ class DimSources {
   void Offer(Value& value, const Node& reader) {
     if (!value.type().is_tensor()) return;
     for (const Dim dim : value.type().dims()) {
-      if (!dim.is_symbolic() || Find(dim, reader) != nullptr) continue;
+      if (!dim.is_symbolic()) continue;
+      // The earlier one wins, so that the outcome does not depend on the order of the offers.
+      const Value* known = Find(dim, reader);
+      if (known != nullptr &&
+          (known->producer() == nullptr || !IsVisibleAt(value, *known->producer())))
+        continue;
       const uint32_t id = dim.expr()->id;
       if (id >= sources_.size()) sources_.resize(2 * (id + size_t{1}));
       sources_[id] = Handle(value);

@@ -234,7 +234,8 @@ def normalization(g, x):
     if not x.is_float or axes[0] < 0 or not x.rank or not is_filled(x, axes):
         return None
     shape = x.shape[axes[0] :] if g.chance(0.8) else g.operand_shape(x)
-    gain, bias = g.weights(shape, x.dtype), g.weights(shape, x.dtype)
+    # Finite, since TensorFlow's spelling takes a difference of two products with the gain.
+    gain, bias = g.op("Tanh", g.weights(shape, x.dtype), listed=False), g.weights(shape, x.dtype)
     # onnxruntime's kernel loses digits where the mean is far larger than the deviation.
     x = g.op("Tanh", x)
     mean = g.reduce("ReduceMean", x, axes) if g.chance(0.7) else None

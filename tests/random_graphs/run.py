@@ -182,7 +182,9 @@ def main():
                 case.run_original()
             except Exception:
                 continue  # onnxruntime has no kernel for one of its nodes.
-            tally.update(models=bool(case.feeds), feeds=len(case.feeds))
+            if not case.feeds:
+                continue
+            tally.update(models=1, feeds=len(case.feeds))
             try:
                 fired += case.check()
             except Fault as fault:
