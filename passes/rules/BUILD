@@ -10,11 +10,13 @@ graft_library(
         ":arithmetic",
         ":concats",
         ":constants",
+        ":fills",
         ":fold",
         ":gathers",
         ":layout_chains",
         ":no_ops",
         ":redundancy",
+        ":regions",
         ":reshapes",
         ":sequences",
         ":shape_arithmetic",
@@ -142,6 +144,7 @@ graft_library(
     hdrs = ["no_ops.h"],
     deps = [
         ":permutations",
+        ":sinking",
         ":slice_ranges",
         ":views",
         "//passes:rewriter",
@@ -259,6 +262,28 @@ graft_library(
         ":permutations",
         ":sinking",
         ":slice_ranges",
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "fills",
+    srcs = ["fills.cc"],
+    hdrs = ["fills.h"],
+    deps = [
+        ":views",
+        "//passes:rewriter",
+    ],
+)
+
+graft_library(
+    name = "regions",
+    srcs = ["regions.cc"],
+    hdrs = ["regions.h"],
+    deps = [
+        ":permutations",
+        ":sinking",
         ":views",
         "//passes:rewriter",
     ],

@@ -116,6 +116,50 @@ Outcome SqueezeOfSlice(Node& view, Rewriter& rewriter) {
                          {Attribute::Int(Attr::kAxis, range->axis)}));
 }
 
+// The one axis that `expand` repeats, if it does so a known number of times.
+std::optional<int> RepeatedAxis(const Node& expand) {
+  const Type& from = expand.input(0)->type();
+  const Type& to = expand.output()->type();
+  if (from.rank() != to.rank()) return std::nullopt;
+  std::optional<int> repeated;
+  for (int axis = 0; axis < to.rank(); ++axis) {
+    if (ProvablyEqual(from.dim(axis), to.dim(axis))) continue;
+    if (repeated || !from.dim(axis).Is(1) || !to.dim(axis).is_number()) return std::nullopt;
+    repeated = axis;
+  }
+  return repeated;
+}
+
+// Exporters write repeat_interleave, as over the key heads of grouped attention, in three nodes.
+Outcome RepeatToGather(Node& view, Rewriter& rewriter) {
+  const Node* expand = view.input(0)->ProducerIf(Op::kExpand);
+  const Node* unsqueeze = expand != nullptr ? ViewProducer(*expand->input(0)) : nullptr;
+  if (unsqueeze == nullptr || !rewriter.CanCreate(Op::kGather)) return NoMatch();
+  const std::optional<int> repeated = RepeatedAxis(*expand);
+  if (!repeated || *repeated == 0 || !ActsOnAxis(*unsqueeze, Op::kUnsqueeze, *repeated)) {
+    return NoMatch();
+  }
+  if (!DiesWith(*view.input(0), view)) return Declined("the Expand has other readers");
+  const int axis = *repeated - 1;
+  const Type& source = unsqueeze->input(0)->type();
+  const Dim times = expand->output()->type().dim(*repeated);
+  const Dim count = rewriter.math().Mul(source.dim(axis), times);
+  if (!source.dim(axis).is_number() || !count.is_number() ||
+      !GathersQuickly(source, axis, count.number())) {
+    return Declined("a Gather would be slower");
+  }
+  DimList dims(source.dims().begin(), source.dims().end());
+  dims[axis] = count;
+  const std::optional<View> after =
+      ViewInPlaceOf(view, rewriter.types().Tensor(source.element(), dims), rewriter);
+  if (!after) return Declined("the result's shape depends on the Expand's");
+  IntList indices;
+  for (int64_t i = 0; i < count.number(); ++i) indices.push_back(i / times.number());
+  Value* gathered = rewriter.Add(Op::kGather, {unsqueeze->input(0), rewriter.Int64List(indices)},
+                                 {Attribute::Int(Attr::kAxis, axis)});
+  return rewriter.Replace(view, after->Of(gathered, rewriter));
+}
+
 constexpr Rule kRules[] = {
     Rule("gather-of-concat", GatherOfConcat, "Gather(Concat(a, b), i) => Gather(b, j)")
         .At({Op::kGather}),
@@ -127,6 +171,10 @@ constexpr Rule kRules[] = {
         .At({Op::kUnsqueeze, Op::kReshape}),
     Rule("squeeze-of-slice", SqueezeOfSlice, "Squeeze(Slice(x, i, i + 1)) => Gather(x, i)")
         .At({Op::kSqueeze, Op::kReshape}),
+    Rule("repeat-to-gather", RepeatToGather,
+         "Reshape(Expand(Unsqueeze(x))) => Gather(x, [0, 0, 1, 1])")
+        .At(kViewOps)
+        .In(Phase::kFuse),
 };
 
 }  // namespace

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string_view>
 
 #include "graft/passes/rules/permutations.h"
+#include "graft/passes/rules/sinking.h"
 #include "graft/passes/rules/slice_ranges.h"
 #include "graft/passes/rules/views.h"
 
@@ -96,41 +96,71 @@ Outcome NoOpSplit(Node& split, Rewriter& rewriter) {
   return RemoveIf(split.num_outputs() == 1, split, rewriter);
 }
 
-// The operands broadcast to the node's shape also with `replacement` for the one at `index`.
-bool KeepsShapeWith(const Node& node, size_t index, const Value& replacement, DimMath math) {
-  const Type& result = node.output()->type();
-  DimList dims(result.dims().size(), 1);
-  int rank = 0;
-  for (size_t i = 0; i < node.num_inputs(); ++i) {
-    const Value* operand = i == index ? &replacement : node.input(i);
-    if (operand == nullptr) return false;
-    const Type& type = operand->type();
-    if (!type.has_rank() || type.rank() > result.rank()) return false;
-    rank = std::max(rank, type.rank());
-    for (int back = 1; back <= type.rank(); ++back) {
-      Dim& dim = dims[dims.size() - back];
-      dim = math.Broadcast(dim, type.dim(-back));
-    }
+// Many nodes may share their indices, and each reads them.
+constexpr int64_t kMaxScannedIndices = 1 << 16;
+
+// Each element of `indices` whose flat position is `first` plus a multiple of `stride` equals its
+// own coordinate along `axis`.
+bool ListsCoordinates(const Tensor& indices, int axis, int64_t first, int64_t stride) {
+  const std::optional<IntList> list =
+      indices.count() <= kMaxScannedIndices ? IntsOf(indices) : std::nullopt;
+  if (!list) return false;
+  const int64_t block = CountElements(indices.dims().subspan(axis + 1)).value_or(1);
+  for (int64_t i = first; i < indices.count(); i += stride) {
+    if ((*list)[i] != i / block % indices.dims()[axis]) return false;
   }
-  return rank == result.rank() && ProvablyEqual(dims, result.dims());
+  return true;
 }
 
-Outcome AbsorbExpand(Node& node, Rewriter& rewriter) {
-  constexpr size_t kMaxOperands = 8;  // The time is quadratic in them.
-  if (node.num_inputs() > kMaxOperands) return NoMatch();
-  Outcome outcome = NoMatch();
-  for (size_t i = 0; i < node.num_inputs(); ++i) {
-    const Node* expand =
-        node.input(i) != nullptr ? node.input(i)->ProducerIf(Op::kExpand) : nullptr;
-    if (expand == nullptr) continue;
-    if (KeepsShapeWith(node, i, *expand->input(0), rewriter.math())) {
-      node.SetInput(i, expand->input(0));
-      outcome = Rewritten();
-    } else if (!outcome.rewritten) {
-      outcome = Declined("the other operands do not give the same shape");
+// Each element of `indices` equals its own coordinate along `axis`.
+bool CountsAlong(const Value* indices, int axis, DimMath math) {
+  constexpr int kMaxSteps = 8;
+  for (int step = 0; step < kMaxSteps && axis < indices->type().rank(); ++step) {
+    if (indices->constant() != nullptr) return ListsCoordinates(*indices->constant(), axis, 0, 1);
+    const Node* producer = indices->producer();
+    if (producer == nullptr) return false;
+    if (producer->Is(Op::kRange)) {
+      return ConstantInt(producer->input(0)) == 0 && ConstantInt(producer->input(2)) == 1;
     }
+    if (!IsView(*producer) && !producer->Is(Op::kExpand)) return false;
+    const Type& to = indices->type();
+    indices = producer->input(0);
+    const Type& from = indices->type();
+    const int earlier = IsView(*producer)
+                            ? SameAxisAfterView(to.dims(), from.dims(), axis, math).value_or(-1)
+                            : axis - (to.rank() - from.rank());
+    if (earlier < 0 || !ProvablyEqual(from.dim(earlier), to.dim(axis))) return false;
+    axis = earlier;
   }
-  return outcome;
+  return false;
+}
+
+// Exporters write an assignment to a slice, even to the whole tensor, as a ScatterND.
+Outcome WholeScatter(Node& scatter, Rewriter& rewriter) {
+  const Type& data = scatter.input(0)->type();
+  const Value& indices = *scatter.input(1);
+  const int depth = indices.type().rank() - 1;
+  if (scatter.String(Attr::kReduction, "none") != "none" || depth < 1 || depth > data.rank() ||
+      !indices.type().dim(-1).Is(depth) ||
+      !ProvablyEqual(indices.type().dims().first(depth), data.dims().first(depth))) {
+    return NoMatch();
+  }
+  const Node* concat = indices.ProducerIf(Op::kConcat);
+  const bool is_stacked = concat != nullptr && AxisOf(*concat) == depth &&
+                          concat->num_inputs() == static_cast<size_t>(depth);
+  for (int axis = 0; axis < depth; ++axis) {
+    bool counts = false;
+    if (indices.constant() != nullptr) {
+      counts = ListsCoordinates(*indices.constant(), axis, axis, depth);
+    } else if (is_stacked || depth == 1) {
+      const Value* part = is_stacked ? concat->input(axis) : &indices;
+      // Along an axis of size 1, every valid index means the same.
+      counts = part->type().dim(-1).Is(1) &&
+               (data.dim(axis).Is(1) || CountsAlong(part, axis, rewriter.math()));
+    }
+    if (!counts) return Declined("the indices may not be every position in order");
+  }
+  return rewriter.Replace(scatter, scatter.input(2));
 }
 
 constexpr Rule kRules[] = {
@@ -145,8 +175,8 @@ constexpr Rule kRules[] = {
         .At({Op::kResize, Op::kUpsample}),
     Rule("no-op-concat", NoOpConcat, "Concat(x) => x").At({Op::kConcat}),
     Rule("no-op-split", NoOpSplit, "Split(x) => x if there is one part").At({Op::kSplit}),
-    Rule("absorb-expand", AbsorbExpand, "Add(Expand(x), y) => Add(x, y) if y broadcasts x as far")
-        .AtTraits(kBroadcasting),
+    Rule("whole-scatter", WholeScatter, "ScatterND(x, every position, y) => y")
+        .At({Op::kScatterND}),
 };
 
 }  // namespace

@@ -109,6 +109,41 @@ Outcome SqueezeIntoReduction(Node& squeeze, Rewriter& rewriter) {
                           rewriter.Reduce(reduce->op(), data, JoinedAxes(axes, *units), false));
 }
 
+// Exporters flatten the batch dims for a Gemm and restore them, where MatMul takes them as they
+// are.
+Outcome GemmBetweenReshapes(Node& view, Rewriter& rewriter) {
+  const Node* gemm = view.input(0)->ProducerIf(Op::kGemm);
+  const Node* flatten = gemm != nullptr ? ViewProducer(*gemm->input(0)) : nullptr;
+  if (flatten == nullptr || !rewriter.CanCreate(Op::kMatMul) || !rewriter.CanCreate(Op::kAdd) ||
+      rewriter.opset() < 7) {
+    return NoMatch();
+  }
+  const Type& from = flatten->input(0)->type();
+  const Type& to = view.output()->type();
+  // Two matrices would become a Gemm again.
+  if (from.rank() < 3 || to.rank() != from.rank() ||
+      !ProvablyEqual(from.dims().first(from.rank() - 1), to.dims().first(to.rank() - 1)) ||
+      !ProvablyEqual(from.dim(-1), gemm->input(0)->type().dim(-1)) ||
+      !ProvablyEqual(to.dim(-1), gemm->output()->type().dim(-1))) {
+    return Declined("the views do not undo each other");
+  }
+  if (!DiesWith(*view.input(0), view) || !DiesWith(*gemm->input(0), *gemm)) {
+    return Declined("the Gemm or its input has other readers");
+  }
+  Value* bias = gemm->input(2);
+  if (gemm->Int(Attr::kTransA) != 0 || gemm->Int(Attr::kTransB) != 0 ||
+      gemm->Float(Attr::kAlpha, 1) != 1 || gemm->Float(Attr::kBeta, 1) != 1 ||
+      (bias != nullptr && bias->type().rank() != 0 && bias->type().rank() != 1)) {
+    return Declined("the Gemm does more than a MatMul and a bias for each column");
+  }
+  if (gemm->input(1)->ProducerIf(Op::kDequantizeLinear) != nullptr) {
+    return Declined("runtimes fuse the quantized Gemm");
+  }
+  Value* product = rewriter.Add(Op::kMatMul, {flatten->input(0), gemm->input(1)});
+  return rewriter.Replace(view,
+                          bias != nullptr ? rewriter.Add(Op::kAdd, {product, bias}) : product);
+}
+
 constexpr Rule kRules[] = {
     Rule("merge-reshapes", MergeReshapes,
          "Reshape(Reshape(x)) => Reshape(x), and so for Flatten, Squeeze and Unsqueeze")
@@ -120,6 +155,11 @@ constexpr Rule kRules[] = {
          "ReduceSum(Squeeze(x)) => ReduceSum(x) over more axes, also across a table lookup")
         .At({Op::kSqueeze})
         .In(Phase::kSink),
+    Rule("gemm-between-reshapes", GemmBetweenReshapes,
+         "Reshape(Gemm(Reshape(x), w, b)) => Add(MatMul(x, w), b)")
+        .At(kViewOps)
+        .In(Phase::kFuse)
+        .Inexact(),
 };
 
 }  // namespace

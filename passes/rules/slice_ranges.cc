@@ -91,9 +91,11 @@ std::optional<int> AxisOf(const Node& node, int64_t fallback) {
 bool GathersQuickly(const Type& data, int axis, int64_t count) {
   constexpr int64_t kMinBlock = 16;
   constexpr int64_t kMaxCount = 1024;
+  constexpr int64_t kUsualDynamicDim = 4;
   int64_t block = 1;
   for (const Dim dim : data.dims().subspan(axis + 1)) {
-    block = std::min(kMinBlock, block * std::clamp<int64_t>(LowerBound(dim), 1, kMinBlock));
+    const int64_t size = dim.is_number() ? std::min(dim.number(), kMinBlock) : kUsualDynamicDim;
+    block = std::min(kMinBlock, block * size);
   }
   return block == kMinBlock && count <= kMaxCount;
 }

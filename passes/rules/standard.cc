@@ -1,13 +1,15 @@
 #include "graft/passes/rules/standard.h"
 
-#include "graft/passes/rules/concats.h"
 #include "graft/passes/rules/arithmetic.h"
+#include "graft/passes/rules/concats.h"
 #include "graft/passes/rules/constants.h"
+#include "graft/passes/rules/fills.h"
+#include "graft/passes/rules/fold.h"
 #include "graft/passes/rules/gathers.h"
 #include "graft/passes/rules/layout_chains.h"
 #include "graft/passes/rules/no_ops.h"
-#include "graft/passes/rules/fold.h"
 #include "graft/passes/rules/redundancy.h"
+#include "graft/passes/rules/regions.h"
 #include "graft/passes/rules/reshapes.h"
 #include "graft/passes/rules/sequences.h"
 #include "graft/passes/rules/shape_arithmetic.h"
@@ -42,6 +44,7 @@ std::vector<RuleFamily> AllFamilies() {
 
       // Data movement.
       NoOpRules(),
+      FillRules(),
       ReshapeRules(),
       TransposeRules(),
       LayoutChainRules(),
@@ -52,6 +55,7 @@ std::vector<RuleFamily> AllFamilies() {
       SequenceRules(),
       ReshapeSinkingRules(),
       TransposeSinkingRules(),
+      RegionRules(),
   };
 }
 
