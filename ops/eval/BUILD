@@ -2,6 +2,12 @@ load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//:internal"])
 
+config_setting(
+    name = "optimized",
+    values = {"compilation_mode": "opt"},
+    visibility = ["//visibility:private"],
+)
+
 graft_library(
     name = "evaluate",
     srcs = glob(
@@ -16,11 +22,14 @@ graft_library(
     ),
     hdrs = ["evaluate.h"],
     # Loops over weights vectorize, and give the same bits on every processor.
-    copts = [
-        "-ftree-vectorize",
-        "-fno-math-errno",
-        "-ffp-contract=off",
-    ],
+    copts = select({
+        ":optimized": [
+            "-ftree-vectorize",
+            "-fno-math-errno",
+            "-ffp-contract=off",
+        ],
+        "//conditions:default": [],
+    }),
     implementation_deps = ["//ops:eval_context"],
     deps = [
         "//ir",

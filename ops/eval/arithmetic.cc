@@ -19,8 +19,8 @@ template <typename T> T Minus(T a, T b) { return a - b; }
 template <typename T> T Times(T a, T b) { return a * b; }
 template <typename T> T Over(T a, T b) { return a / b; }
 // A NaN on either side wins.
-template <typename T> T Larger(T a, T b) { return a < b || b != b ? b : a; }
-template <typename T> T Smaller(T a, T b) { return b < a || b != b ? b : a; }
+template <typename T> T Larger(T a, T b) { return a < b || std::isnan(b) ? b : a; }
+template <typename T> T Smaller(T a, T b) { return b < a || std::isnan(b) ? b : a; }
 template <typename T> T IsEqual(T a, T b) { return a == b ? 1 : 0; }
 template <typename T> T IsLess(T a, T b) { return a < b ? 1 : 0; }
 template <typename T> T IsLessOrEqual(T a, T b) { return a <= b ? 1 : 0; }
