@@ -1,11 +1,11 @@
 #include "graft/serialization/wire.h"
 
-#include <pb_decode.h>
-#include <pb_encode.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "pb_decode.h"
+#include "pb_encode.h"
 
 namespace graft::wire {
 namespace {
