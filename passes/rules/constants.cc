@@ -18,6 +18,11 @@ Outcome ConstantToInitializer(Node& node, Rewriter& /*rewriter*/) {
   return Rewritten();
 }
 
+// An output has to stay, so of two twins it is the one to keep.
+bool TakesOver(const Value& value, const Value& twin) {
+  return value.is_graph_output() && !twin.is_graph_output() && &value.graph() == &twin.graph();
+}
+
 // Finds equal constants while reading as little of them as it can. A tensor is filed under its type
 // alone; when a second one arrives there, both move on to a hash of a few windows, and only when
 // those agree too, to a hash of everything.
@@ -36,7 +41,10 @@ class ConstantPool {
       if (holder != nullptr && holder->constant() == nullptr) holder = nullptr;
       const bool is_equal =
           holder != nullptr && level != kTypeOnly && SameTensor(*holder->constant(), tensor);
-      if (is_equal && holder->graph().Encloses(value.graph())) return holder;
+      if (is_equal && holder->graph().Encloses(value.graph())) {
+        if (TakesOver(value, *holder)) entry->holder = Handle(value);
+        return holder;
+      }
       if (is_equal || level == kWhole || (holder == nullptr && !entry->is_shared)) {
         entry->holder = Handle(value);
         return nullptr;
@@ -95,6 +103,10 @@ Outcome MergeConstants(Value& constant, Rewriter& rewriter) {
   if (constant.is_input()) return NoMatch();
   Value* twin = rewriter.State<ConstantPool>().Intern(constant);
   if (twin == nullptr) return NoMatch();
+  if (TakesOver(constant, *twin)) {
+    twin->ReplaceAllUsesWith(constant);
+    return Rewritten();
+  }
   if (constant.is_graph_output()) return Declined("it is an output");
   constant.ReplaceAllUsesWith(*twin);
   return Rewritten();

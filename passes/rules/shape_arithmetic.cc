@@ -61,8 +61,8 @@ Outcome FoldKnownContents(Node& node, Rewriter& rewriter) {
 // The latest value with each type and contents that no visible one had.
 class ValuesByContents {
  public:
-  Handle<Value>& operator[](const Value& value) {
-    const uint64_t key = uint64_t{value.type().id()} << 32 | value.contents()->id;
+  Handle<Value>& At(const Type& type, const Contents& contents) {
+    const uint64_t key = uint64_t{type.id()} << 32 | contents.id;
     Entry& entry =
         entries_.FindOrInsert(Mix(0, key), [&](const Entry& other) { return other.key == key; });
     entry.key = key;
@@ -83,7 +83,7 @@ Outcome MergeEqualContents(Node& node, Rewriter& rewriter) {
   if (KnownContents(result) == nullptr || result->is_unused() || result->constant() != nullptr) {
     return NoMatch();
   }
-  Handle<Value>& known = rewriter.State<ValuesByContents>()[*result];
+  Handle<Value>& known = rewriter.State<ValuesByContents>().At(result->type(), *result->contents());
   Value* first = known.get();
   if (first == nullptr || first == result || first->producer() == &node ||
       !IsVisibleAt(*first, node)) {
@@ -156,6 +156,14 @@ bool PicksFrom(const Node& node, Dims shape) {
   return list != nullptr && ProvablyEqual(list->elements, shape);
 }
 
+// A Shape that gave `shape` would merge into a Concat, which other rules take apart again.
+bool IsSpelledByConcat(Dims shape, const Node& reader, Rewriter& rewriter) {
+  TypePool& types = rewriter.types();
+  const Type& type = types.StaticTensor(ElementType::kInt64, {static_cast<int64_t>(shape.size())});
+  const Value* list = rewriter.State<ValuesByContents>().At(type, types.ContentsOf(shape)).get();
+  return list != nullptr && list->ProducerIf(Op::kConcat) != nullptr && IsVisibleAt(*list, reader);
+}
+
 // Dims of one tensor, however they were come by => Shape, or Gather(Shape), of the earliest value
 // that has them
 Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
@@ -165,6 +173,8 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
       result->type().rank() > 1 || result->type().element() != ElementType::kInt64) {
     return NoMatch();
   }
+  // An Identity that is left gives an output a value of its own.
+  if (node.op() == Op::kIdentity) return NoMatch();
   const Dims wanted = contents->elements;
   const Dim* symbolic =
       std::find_if(wanted.begin(), wanted.end(), [](Dim dim) { return dim.is_symbolic(); });
@@ -190,7 +200,8 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
                                                   Attribute::Int(Attr::kStart, axes->front())}));
     }
   }
-  if (is_shape || PicksFrom(node, shape)) return NoMatch();
+  if (is_shape || PicksFrom(node, shape) || IsSpelledByConcat(shape, node, rewriter))
+    return NoMatch();
   if (!rewriter.CanCreate(Op::kGather)) return Declined("Gather is not available");
   Value* positions = is_list ? rewriter.Int64List(*axes) : rewriter.Int64Scalar(axes->front());
   return rewriter.Replace(
