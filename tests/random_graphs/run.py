@@ -59,7 +59,9 @@ class Case:
         self.exact = g.exact
         self.flags = ["--exact"] * g.exact + ["--no-inline"] * g.chance(0.3)
         self.flags += ["--fold-limit", "16"] * g.chance(0.05)
-        self.flags += ["--opset", str(g.pick(21, 23))] * (g.opset < 21 and g.chance(0.15))
+        # Not when exact: onnxruntime's kernels for two versions of an operator may round differently.
+        raises = g.opset < 21 and not g.exact and g.chance(0.25)
+        self.flags += ["--opset", str(g.pick(21, 23))] * raises
         self.source = folder / "before.onnx"
         onnx.save(self.model, self.source)
 
@@ -91,7 +93,9 @@ class Case:
         target = self.folder / name
         command = [self.graft, "optimize", source, target, "--stats", *self.flags, *flags]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-        if done.returncode != 0 or "budget" in done.stderr:
+        if "budget" in done.stderr:
+            raise Fault("the rules undo each other until their budget is spent")
+        if done.returncode != 0:
             raise Fault(f"exit {done.returncode}: {done.stderr[-600:]}")
         counts = re.findall(r"^ *([a-z]+(?:-[a-z]+)+) +(\d+)(?: |$)", done.stderr, re.MULTILINE)
         return target, +Counter({rule: int(count) for rule, count in counts})
