@@ -14,6 +14,7 @@ graft_library(
         "onnx_schema.cc",
         "path.cc",
         "riders.cc",
+        "schema.cc",
         "sink.cc",
         "wire.cc",
     ],

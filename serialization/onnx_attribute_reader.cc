@@ -6,6 +6,7 @@
 
 #include "graft/ir/strings.h"
 #include "graft/serialization/onnx_fields.h"
+#include "graft/serialization/schema.h"
 
 namespace graft::onnx {
 namespace {
@@ -227,8 +228,11 @@ Attribute AttributeReader::ReadMessages(AttrName name, Kind kind, Parts items,
 void AttributeReader::GatherRider(std::string_view message, uint32_t unmodelled,
                                   RiderBuilder& rider) {
   for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
-    const std::string_view field = reader.Skip(tag);
-    if ((unmodelled & Bit(Classify(tag))) == 0) continue;
+    if ((unmodelled & Bit(Classify(tag))) == 0) {
+      reader.Skip(tag);
+      continue;
+    }
+    const std::string_view field = wire::SkipChecked(reader, tag, wire::OnnxAttributeSchema());
     context_.RequireWhole(field);
     rider.Add(field);
   }

@@ -27,12 +27,6 @@ using wire::VarintTag;
 // Nodes are scanned this many at a time, so that the cache misses of their names overlap.
 constexpr size_t kBatchNodes = 8;
 
-const wire::MessageSchema& GraphSchema() {
-  return *wire::OnnxModelSchema().Find(ModelField::kGraph)->message;
-}
-
-const wire::MessageSchema& NodeSchema() { return *GraphSchema().Find(GraphField::kNode)->message; }
-
 }  // namespace
 
 struct GraphReader::NodeFields {
@@ -152,12 +146,12 @@ void GraphReader::ScanGraph(std::string_view message, Graph& graph, Level& level
         level.value_infos.push_back(reader.Skip(tag));
         break;
       case BytesTag(GraphField::kQuantization):
-        level.mentions.emplace_back(reader.Bytes(),
-                                    GraphSchema().Find(GraphField::kQuantization)->message);
+        level.mentions.emplace_back(
+            reader.Bytes(), wire::OnnxGraphSchema().Find(GraphField::kQuantization)->message);
         rider.Add(reader.field());
         break;
       default:
-        rider.Add(reader.Skip(tag));
+        rider.Add(wire::SkipChecked(reader, tag, wire::OnnxGraphSchema()));
     }
   }
 }
@@ -279,11 +273,11 @@ void GraphReader::ScanNode(std::string_view message, NodeFields& fields, Level& 
         break;
       case BytesTag(NodeField::kDevices):
         level.mentions.emplace_back(reader.Bytes(),
-                                    NodeSchema().Find(NodeField::kDevices)->message);
+                                    wire::OnnxNodeSchema().Find(NodeField::kDevices)->message);
         rider.Add(reader.field());
         break;
       default:
-        rider.Add(reader.Skip(tag));
+        rider.Add(wire::SkipChecked(reader, tag, wire::OnnxNodeSchema()));
     }
   }
   fields.op = op_type.empty() ? nullptr : &context_.model().OpNameOf(domain, op_type, overload);
@@ -301,7 +295,7 @@ GraphReader::ValueInfo GraphReader::ReadValueInfo(std::string_view message) {
     } else if (tag == BytesTag(ValueInfoField::kType)) {
       type.push_back(reader.Bytes());
     } else {
-      rest.Add(reader.Skip(tag));
+      rest.Add(wire::SkipChecked(reader, tag, wire::OnnxValueInfoSchema()));
     }
   }
   if (!type.empty()) info.type = &types_.Read(type);
@@ -427,7 +421,7 @@ Function* GraphReader::ScanFunction(std::string_view message, Level& level, Ride
         rider.SetFlag(kEmptyOverload, overload.empty());
         break;
       default:
-        rider.Add(reader.Skip(tag));
+        rider.Add(wire::SkipChecked(reader, tag, wire::OnnxFunctionSchema()));
     }
   }
   Model& model = context_.model();

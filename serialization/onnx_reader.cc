@@ -72,7 +72,7 @@ Bodies ScanModel(ReadContext& context, RiderBuilder& rider) {
         rider.Add(reader.field());
         break;
       default:
-        rider.Add(reader.Skip(tag));
+        rider.Add(wire::SkipChecked(reader, tag, wire::OnnxModelSchema()));
     }
   }
   return bodies;

@@ -286,5 +286,11 @@ constexpr MessageSchema kModel = {"ModelProto", kModelFields};
 }  // namespace
 
 const MessageSchema& OnnxModelSchema() { return kModel; }
+const MessageSchema& OnnxFunctionSchema() { return kFunction; }
+const MessageSchema& OnnxGraphSchema() { return kGraph; }
+const MessageSchema& OnnxNodeSchema() { return kNode; }
+const MessageSchema& OnnxAttributeSchema() { return kAttribute; }
+const MessageSchema& OnnxTensorSchema() { return kTensor; }
+const MessageSchema& OnnxValueInfoSchema() { return kValueInfo; }
 
 }  // namespace graft::wire

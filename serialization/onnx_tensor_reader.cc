@@ -11,6 +11,7 @@
 #include "graft/ir/limits.h"
 #include "graft/ir/strings.h"
 #include "graft/serialization/onnx_fields.h"
+#include "graft/serialization/schema.h"
 
 namespace graft::onnx {
 namespace {
@@ -256,8 +257,11 @@ void TensorReader::FindExternalData(Parts parts, TensorSpec& spec) {
 void TensorReader::GatherRider(Parts parts, uint32_t unmodelled, RiderBuilder& rider) {
   for (const std::string_view part : parts) {
     for (wire::Reader reader = context_.Open(part); const uint32_t tag = reader.Next();) {
-      const std::string_view field = reader.Skip(tag);
-      if ((unmodelled & Bit(Classify(tag))) == 0) continue;
+      if ((unmodelled & Bit(Classify(tag))) == 0) {
+        reader.Skip(tag);
+        continue;
+      }
+      const std::string_view field = wire::SkipChecked(reader, tag, wire::OnnxTensorSchema());
       context_.RequireWhole(field);
       rider.Add(field);
     }

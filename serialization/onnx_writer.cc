@@ -17,7 +17,6 @@
 namespace graft::onnx {
 namespace {
 
-
 // The list of varints that is exactly this tensor's data, if there is one.
 const VarintList* VarintsOf(const Tensor& tensor) {
   const auto* list = dynamic_cast<const VarintList*>(tensor.blob());

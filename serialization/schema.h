@@ -86,7 +86,17 @@ struct MessageSchema {
   absl::Span<const FieldSchema> fields;  // At most 64.
 };
 
+// Reader::Skip for a field of `schema` that is carried along unread: the messages in it must still
+// be well formed, or protobuf would refuse what is written.
+std::string_view SkipChecked(Reader& reader, uint32_t tag, const MessageSchema& schema);
+
 const MessageSchema& OnnxModelSchema();
+const MessageSchema& OnnxFunctionSchema();
+const MessageSchema& OnnxGraphSchema();
+const MessageSchema& OnnxNodeSchema();
+const MessageSchema& OnnxAttributeSchema();
+const MessageSchema& OnnxTensorSchema();
+const MessageSchema& OnnxValueInfoSchema();
 const MessageSchema& Caffe2NetSchema();
 
 }  // namespace graft::wire
