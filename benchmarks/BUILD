@@ -96,3 +96,16 @@ graft_binary(
         "@google_benchmark//:benchmark",
     ],
 )
+
+graft_binary(
+    name = "inline_benchmark",
+    testonly = True,
+    srcs = ["inline_benchmark.cc"],
+    deps = [
+        "//ir",
+        "//passes:convert_opset",
+        "//passes:inline",
+        "//printer:parser",
+        "@google_benchmark//:benchmark_main",
+    ],
+)

@@ -465,7 +465,7 @@ constexpr Change kChanges[] = {
     {Op::kReduceSumSquare, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceSumSquare, 18, RaiseAxes, LowerReduction},
     {Op::kScan, 11, nullptr, LowerScanAxes},
-    {Op::kScatter, 11, RaiseScatter, LowerNegativeIndices},
+    {Op::kScatter, 11, RaiseScatter, nullptr},
     {Op::kScatterElements, 11, nullptr, LowerScatterElements},
     {Op::kShape, 15, nullptr, LowerShape},
     {Op::kSlice, 10, RaiseSlice, LowerSlice},

@@ -203,8 +203,9 @@ class Converter {
     for (int64_t opset = bench_.OpsetOf(node); opset != goal; bench_.SetOpset(node, opset)) {
       const bool raises = opset < goal;
       const int64_t newer = raises ? ++opset : opset--;
-      const OpSchema& schema = *StandardSchema(node.op(), newer);
-      if (schema.since_version != newer) continue;
+      // Null where ONNX withdrew the operator. That change turns it into its successor.
+      const OpSchema* schema = StandardSchema(node.op(), newer);
+      if (schema != nullptr && schema->since_version != newer) continue;
       if (!raises && newer <= kOldestOpset) {
         return {StrCat("graft lowers its operator only down to opset ", kOldestOpset), newer};
       }
@@ -217,7 +218,7 @@ class Converter {
         if (failure || node.is_erased()) return failure;
       }
       if (raises) continue;
-      if (Failure failure = FitOlderSignature(node, SignatureOf(schema), newer)) return failure;
+      if (Failure failure = FitOlderSignature(node, SignatureOf(*schema), newer)) return failure;
     }
     return {};
   }

@@ -271,26 +271,46 @@ Obstacle LowerMask(Step& s) { return ConvertMask(s, s.opset - 1); }
 
 // Shapes.
 
+// Without elements the result is its shape alone, where a -1 stands for 0.
+Value* EmptyLike(const Step& s) {
+  const Formula& f = s.f;
+  return f.CastLike(f(Op::kConstantOfShape, {f(Op::kMax, {s.node.input(1), f.Int(0)})}), s.x());
+}
+
+// The attribute only matters if the shape holds a 0, and then the data is empty.
 Obstacle LowerAllowZero(Step& s) {
   if (s.Int(Attr::kAllowzero) == 0) return kDone;
-  const Formula& f = s.f;
-  Value* shape = s.node.input(1);
-  const Contents* contents = s.host.ContentsOf(*shape);
-  bool is_proved = contents != nullptr;
+  const Type& type = s.x()->type();
+  const Contents* contents = s.host.ContentsOf(*s.node.input(1));
+  bool is_idle = contents != nullptr;
+  bool is_empty = type.count() == 0;
   for (size_t i = 0; contents != nullptr && i < contents->elements.size(); ++i) {
     const Dim size = contents->elements[i];
-    if (ProvablyEqual(size, s.x()->type().dim(static_cast<int64_t>(i)))) continue;
-    if (size.Is(0)) {  // There are no elements to keep.
-      return s.Replace({f.CastLike(f(Op::kConstantOfShape, {shape}), s.x())});
-    }
-    is_proved = is_proved && (size.is_number() || LowerBound(size) > 0);
+    if (ProvablyEqual(size, type.dim(static_cast<int64_t>(i)))) continue;
+    is_empty = is_empty || size.Is(0);
+    is_idle = is_idle && (size.Is(-1) || LowerBound(size) > 0);
   }
-  if (!is_proved && !s.host.MayAssume("before opset 14 Reshape has no allowzero: the result takes "
-                                      "sizes that are computed at run time not to be 0")) {
-    return "a size that is computed at run time may be 0";
+  const auto is_positive = [](Dim dim) { return LowerBound(dim) > 0; };
+  is_idle = is_idle ||
+            (type.has_rank() && std::all_of(type.dims().begin(), type.dims().end(), is_positive));
+  if (!is_idle && is_empty) return s.Replace({EmptyLike(s)});
+
+  const auto is_from_dims = [](Dim size) { return LowerBound(size) >= -1; };
+  if (is_idle || (contents != nullptr &&
+                  std::all_of(contents->elements.begin(), contents->elements.end(), is_from_dims) &&
+                  s.host.MayAssume("before opset 14 Reshape has no allowzero, so sizes that are "
+                                   "computed from dims are taken not to be 0"))) {
+    s.node.RemoveAttribute(Attr::kAllowzero);
+    return kDone;
   }
-  s.node.RemoveAttribute(Attr::kAllowzero);
-  return kDone;
+  const Formula& f = s.f;
+  Value* has_none = f(Op::kEqual, {f(Op::kSize, {s.x()}), f.Int(0)});
+  const Attribute empty = f.Body("empty", [&](Graph& graph) { graph.AddOutput(EmptyLike(s)); });
+  const Attribute full = f.Body("not_empty", [&](Graph& graph) {
+    graph.AddOutput(f(Op::kReshape, {s.x(), s.node.input(1)}));
+  });
+  return s.Replace({f(Op::kIf, {has_none},
+                      {full.WithName(Attr::kElseBranch), empty.WithName(Attr::kThenBranch)})});
 }
 
 Obstacle LowerDepthToSpace(Step& s) {

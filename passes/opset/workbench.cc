@@ -55,7 +55,8 @@ std::vector<Node*> Workbench::Edit(Node& node, absl::FunctionRef<Results(const F
     if (each->name().empty()) each->set_name(names_.NameAfter(model_.arena(), each->op_name()));
     for (Value* result : each->outputs()) {
       if (result == nullptr || !result->name().empty()) continue;
-      result->set_name(StrCat(each->name(), "_output_", result->index()));
+      result->set_name(Stable(each->name()));
+      if (result->index() > 0) result->set_name(StrCat(each->name(), "_", result->index()));
     }
   }
   return added;
