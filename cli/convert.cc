@@ -8,6 +8,8 @@ absl::Status RunConvert(Command& command) {
   std::optional<int64_t> opset;
   command.Integer("--opset", opset, 1,
                   "Raise or lower the default domain to this version (7 to 27)");
+  ConvertOpsetOptions options;
+  command.Switch("--exact", options.exact, "With --opset, keep the results on empty tensors too");
   Input input(command);
   Output output(command);
   command.Example("model.onnx model.onnxtxt");
@@ -18,7 +20,6 @@ absl::Status RunConvert(Command& command) {
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
   if (opset) {
     GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
-    ConvertOpsetOptions options;
     options.registry = &registry;
     command.console().Stage("converting");
     const absl::StatusOr<ConvertOpsetReport> report = ConvertOpset(*model, *opset, options);

@@ -11,13 +11,12 @@
 namespace graft::cli {
 namespace {
 
-// A model, or ONNX text that holds nothing but functions.
+// A model, or ONNX text that holds nothing but functions, and so no `ir_version`.
 absl::StatusOr<std::unique_ptr<Model>> LoadLibrary(const std::string& path) {
-  absl::StatusOr<std::unique_ptr<Model>> model = Load(path);
-  if (model.ok() || FormatOf(path) != Format::kOnnxText || !FileSize(path)) return model;
+  if (FormatOf(path) != Format::kOnnxText || !FileSize(path)) return Load(path);
   std::ifstream file(path, std::ios::binary);
   const std::string text(std::istreambuf_iterator<char>(file), {});
-  if (!file || text.find("ir_version") != std::string::npos) return model;
+  if (!file || text.find("ir_version") != std::string::npos) return Load(path);
   auto library = std::make_unique<Model>();
   ParseOptions options;
   options.file_name = path;

@@ -64,7 +64,8 @@ class InlineTest(CommandTest):
 
 class OpsetTest(CommandTest):
     def versions(self, *flags):
-        self.graft("convert", BERT, "out.onnx", *flags)
+        self.graft("inline", BERT, "flat.onnx")
+        self.graft("convert", "flat.onnx", "out.onnx", *flags)
         info = self.info("out.onnx")
         return info["opsets"][0]["version"], info["ir_version"]
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 namespace graft::internal {
@@ -9,6 +10,7 @@ namespace {
 
 constexpr int64_t kAllowZeroSince = 14;
 constexpr int64_t kMaxFoldedElements = 8;
+constexpr int64_t kMaxListedIota = 64;
 
 bool IsPlainFloat(ElementType type) {
   return type == ElementType::kFloat || type == ElementType::kDouble ||
@@ -82,6 +84,11 @@ Value* Formula::Extent(Value* x, int64_t axis) const {
 }
 
 Value* Formula::Iota(Value* count) const {
+  if (const int64_t size = ConstantInt(count).value_or(-1); size >= 0 && size <= kMaxListedIota) {
+    IntList numbers(size);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    return List(numbers);
+  }
   return builder_.Add(Op::kRange, {Int(0), Squeeze(count, {0}), Int(1)});
 }
 

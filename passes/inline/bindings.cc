@@ -9,6 +9,9 @@ Bindings::Bindings(const Model& model) {
     for (const Node& node : graph.nodes()) {
       if (node.callee() == nullptr) continue;
       ++num_calls_[node.callee()];
+      for (size_t i = 0; i < node.callee()->body().inputs().size(); ++i) {
+        if (node.input(i) == nullptr) are_inputs_always_given_ = false;
+      }
       for (const Attribute& attribute : node.attributes()) {
         if (attribute.is_reference() && graph.function() == nullptr) continue;
         Givers& givers = givers_[{node.callee(), attribute.name()}];

@@ -21,6 +21,8 @@ class Bindings {
 
   // The function has a default for `name`, or every call gives it.
   bool IsAlwaysBound(const Function& function, std::string_view name);
+  // No call leaves out an input, so that a function's inputs are all present.
+  bool are_inputs_always_given() const { return are_inputs_always_given_; }
 
  private:
   using Key = std::pair<const Function*, std::string_view>;
@@ -32,6 +34,7 @@ class Bindings {
   absl::flat_hash_map<const Function*, size_t> num_calls_;
   absl::flat_hash_map<Key, Givers> givers_;
   absl::flat_hash_map<Key, bool> answers_;
+  bool are_inputs_always_given_ = true;
 };
 
 }  // namespace graft::internal

@@ -119,6 +119,12 @@ const Type* Splicer::CloneDeclaredType(const Value& value) {
 
 void Splicer::Cloned(const Node& original, Node& clone) {
   if (original.name().empty()) clone.set_name(names_.NameAfter(target().arena(), clone.op_name()));
+  // Some kernels go by the number of inputs. Loop alone must list absent ones at the end.
+  if (clone.op() != Op::kOther && clone.op() != Op::kLoop) {
+    size_t count = clone.num_inputs();
+    while (count > 0 && clone.input(count - 1) == nullptr) --count;
+    if (count < clone.num_inputs()) clone.ResizeInputs(count);
+  }
   if (on_copy_) on_copy_(original, clone);
 }
 

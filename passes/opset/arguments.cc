@@ -221,6 +221,7 @@ Obstacle LowerSplitSizes(Step& s) {
 
 Obstacle RaiseEvenSplit(Step& s) {
   if (s.node.input(1) == nullptr) {
+    s.node.ResizeInputs(1);
     s.SetInt(Attr::kNumOutputs, static_cast<int64_t>(s.node.num_outputs()));
   }
   return kDone;
@@ -297,7 +298,24 @@ Obstacle LowerPadAxes(Step& s) {
 }
 
 Obstacle LowerPadMode(Step& s) {
-  return s.String(Attr::kMode, "constant") == "wrap" ? "it wraps around" : kDone;
+  if (s.String(Attr::kMode, "constant") != "wrap") return kDone;
+  const std::optional<IntList> pads = s.Known(1);
+  const std::optional<IntList> axes = s.Known(3);
+  if (!pads || !axes) return "it wraps around by pads that are computed at run time";
+  const size_t count = pads->size() / 2;
+  if (HasNegative(*pads) || (!axes->empty() && axes->size() != count)) return "its pads do not fit";
+  const Formula& f = s.f;
+  Value* y = s.x();
+  for (size_t i = 0; i < count; ++i) {
+    if ((*pads)[i] == 0 && (*pads)[count + i] == 0) continue;
+    const int64_t axis = axes->empty() ? static_cast<int64_t>(i) : (*axes)[i];
+    Value* size = f.Extent(y, axis);
+    Value* before = f.Int((*pads)[i]);
+    Value* padded = f(Op::kAdd, {f(Op::kAdd, {size, before}), f.Int((*pads)[count + i])});
+    Value* places = f(Op::kMod, {f(Op::kSub, {f.Iota(padded), before}), size});
+    y = f(Op::kGather, {y, places}, {Attribute::Int(Attr::kAxis, axis)});
+  }
+  return s.Replace({y});
 }
 
 // Clip. An absent attribute is the greatest float; an absent input, the greatest of the type.

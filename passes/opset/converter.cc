@@ -18,6 +18,8 @@ namespace {
 // Bodies and steps add nodes that need converting in turn, a few levels deep at most.
 constexpr int kMaxDepth = 32;
 
+constexpr const char* kInputMayBeAbsent = "a call may leave out one of its inputs";
+
 // Why a node stays as it is.
 struct Failure {
   explicit operator bool() const { return !cause.empty(); }
@@ -60,10 +62,21 @@ const Value* FindMisfit(const Node& node, const Signature& signature, size_t& in
   return nullptr;
 }
 
+// From opset 18 on, ONNX's checker fails on a MeanVarianceNormalization that leaves out its axes.
+constexpr int64_t kReduceAxesAsInputSince = 18;
+void SpellOutAxes(Node& node) {
+  if (node.op() == Op::kMeanVarianceNormalization && node.FindAttribute(Attr::kAxes) == nullptr) {
+    node.SetAttribute(Attribute::Ints(Attr::kAxes, {0, 2, 3}));
+  }
+}
+
 class Converter {
  public:
   Converter(Model& model, const Conversion& conversion, const OpRegistry& registry)
-      : model_(model), conversion_(conversion), bench_(model, registry, conversion.exact) {}
+      : model_(model),
+        conversion_(conversion),
+        registry_(registry),
+        bench_(model, registry, conversion.exact) {}
 
   absl::StatusOr<ConversionResult> Run() {
     if (conversion_.inlining) {
@@ -118,10 +131,13 @@ class Converter {
       next = node->next();
       node->ForEachSubgraph([&](Graph& body) { ConvertGraph(body); });
       if (!node->op_name().domain.empty() || node->callee() != nullptr) continue;
-      const OpSchema* schema = StandardSchema(node->op(), bench_.OpsetOf(*node));
+      const int64_t opset = bench_.OpsetOf(*node);
+      const OpSchema* schema = registry_.Find(node->op_name(), opset);
+      if (opset < kReduceAxesAsInputSince && target_ >= kReduceAxesAsInputSince)
+        SpellOutAxes(*node);
       const bool is_unchanged =
-          bench_.OpsetOf(*node) == target_ ||
-          (schema != nullptr && schema == StandardSchema(node->op(), target_));
+          opset == target_ ||
+          (schema != nullptr && schema == registry_.Find(node->op_name(), target_));
       if (is_unchanged && !IsChosen(*node)) continue;
       origin_ = Describe(*node);
       origin_op_ = node->op();
@@ -186,6 +202,7 @@ class Converter {
   }
 
   Failure Expand(Node& node) {
+    if (bench_.MayLackInput(node)) return {kInputMayBeAbsent};
     if (Failure failure = Move(node, kNewestOpset); failure || node.is_erased()) return failure;
     absl::Status status;
     Edit(node, [&](const Formula& f) {
@@ -224,6 +241,7 @@ class Converter {
   }
 
   Failure Apply(Node& node, int64_t opset, absl::FunctionRef<Obstacle(Step&)> apply) {
+    if (bench_.MayLackInput(node)) return {kInputMayBeAbsent, 0, true};
     Failure failure;
     Edit(node, [&](const Formula& f) {
       Step step(node, f, bench_, opset);
@@ -282,6 +300,7 @@ class Converter {
 
   Model& model_;
   const Conversion& conversion_;
+  const OpRegistry& registry_;
   Workbench bench_;
   Bodies bodies_;
   ConversionResult result_;

@@ -296,10 +296,11 @@ Obstacle LowerAllowZero(Step& s) {
   if (!is_idle && is_empty) return s.Replace({EmptyLike(s)});
 
   const auto is_from_dims = [](Dim size) { return LowerBound(size) >= -1; };
-  if (is_idle || (contents != nullptr &&
-                  std::all_of(contents->elements.begin(), contents->elements.end(), is_from_dims) &&
-                  s.host.MayAssume("before opset 14 Reshape has no allowzero, so sizes that are "
-                                   "computed from dims are taken not to be 0"))) {
+  if (is_idle ||
+      (contents != nullptr &&
+       std::all_of(contents->elements.begin(), contents->elements.end(), is_from_dims) &&
+       s.host.MayAssume("before opset 14 Reshape has no allowzero, so sizes that are "
+                        "computed from dims are taken not to be 0; --exact tests them"))) {
     s.node.RemoveAttribute(Attr::kAllowzero);
     return kDone;
   }

@@ -19,8 +19,36 @@ Obstacle DropRoundMode(Step& s) {
   return kDone;
 }
 
+// Before opset 13, a scale for each slice takes plain arithmetic.
+Obstacle SpellOutQuantization(Step& s) {
+  const Formula& f = s.f;
+  const int rank = s.x()->type().rank();
+  const std::optional<int> axis = NormalizeAxis(s.Int(Attr::kAxis, 1), rank);
+  if (!axis) return "it may have a scale for each slice, and the rank of its input is unknown";
+  IntList shape(rank - *axis, 1);
+  shape[0] = -1;
+  const auto along_axis = [&](Value* list) {
+    return f.Regroup(f.Cast(list, ElementType::kFloat), shape);
+  };
+  Value* scale = along_axis(s.node.input(1));
+  Value* zero = s.node.input(2) != nullptr ? along_axis(s.node.input(2)) : nullptr;
+  Value* y = f.Cast(s.x(), ElementType::kFloat);
+  if (s.node.op() == Op::kDequantizeLinear) {
+    if (zero != nullptr) y = f(Op::kSub, {y, zero});
+    return s.Replace({f.CastLike(f(Op::kMul, {y, scale}), s.node.input(1))});
+  }
+  const ElementType type = ElementOf(s.node.output());
+  if (ElementOf(s.node.input(1)) != ElementType::kFloat || !IsInteger(type) || BitsOf(type) != 8) {
+    return "it has a scale for each slice, and may not quantize floats to 8-bit integers";
+  }
+  y = f(Op::kRound, {f(Op::kDiv, {y, scale})});
+  if (zero != nullptr) y = f(Op::kAdd, {y, zero});
+  const double least = IsSignedInteger(type) ? -128 : 0;
+  return s.Replace({f.Cast(f(Op::kClip, {y, f.Like(y, least), f.Like(y, least + 255)}), type)});
+}
+
 Obstacle LowerPerAxis(Step& s) {
-  if (s.node.input(1)->type().count() != 1) return "it may have a scale for each slice";
+  if (s.node.input(1)->type().count() != 1) return SpellOutQuantization(s);
   for (size_t i = 1; i < s.node.num_inputs(); ++i) {
     Value* scalar = s.node.input(i);
     if (scalar != nullptr && scalar->type().rank() > 0) s.node.SetInput(i, s.f.Regroup(scalar, {}));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graft/ir/strings.h"
+#include "graft/ops/signature.h"
 
 namespace graft::internal {
 namespace {
@@ -125,6 +126,20 @@ bool Workbench::IsAlwaysBound(const Node& node, const Attribute& reference) {
   const Function* function = node.graph().function();
   if (!bindings_) bindings_.emplace(model_);
   return function != nullptr && bindings_->IsAlwaysBound(*function, reference.reference());
+}
+
+bool Workbench::MayLackInput(const Node& node) {
+  const Function* function = node.graph().function();
+  const Signature* signature = SignatureOf(node.op(), OpsetOf(node));
+  if (function == nullptr || signature == nullptr) return false;
+  if (!bindings_) bindings_.emplace(model_);
+  if (bindings_->are_inputs_always_given()) return false;
+  return std::any_of(node.operands().begin(), node.operands().end(), [&](const Use& use) {
+    const Parameter* parameter = signature->input(use.index());
+    return parameter != nullptr && parameter->presence == Parameter::Presence::kOptional &&
+           use.value() != nullptr && use.value()->is_input() &&
+           &use.value()->graph() == &function->body();
+  });
 }
 
 bool Workbench::MayAssume(std::string_view notice) {

@@ -36,6 +36,8 @@ class Workbench final : public StepHost, private Builder {
   // they take the place of the node, which is erased. What is left without a use goes too. Returns
   // the new nodes in order, those of a subgraph before its owner.
   std::vector<Node*> Edit(Node& node, absl::FunctionRef<Results(const Formula&)> edit);
+  // One of its optional inputs is an input of its function, and some call may leave that out.
+  bool MayLackInput(const Node& node);
   // Edit erased it because nothing used it any more.
   bool WasDropped(const Node& node) const { return dropped_.contains(&node); }
   // Removes the constants that edits have left without a use. Linear in the model.
