@@ -195,10 +195,13 @@ std::optional<Plan> ShortestPlan(const Chain& chain, const ElementOrder& order,
   if (const auto axes = MovedAxes(source, order.source_factors(), InversePerm(perm), math)) {
     plan = PlanThrough(chain, source, WithUnitAxes(*axes, source, result), rewriter);
   }
-  if (plan) return plan;
+  // A view that splits dims goes first, as exporters have it.
+  if (plan && (plan->num_nodes() == 1 || result.size() <= source.size())) return plan;
   if (const auto axes = MovedAxes(result, order.result_factors(), perm, math)) {
     const IntList back = WithUnitAxes(*axes, result, source);
-    plan = PlanThrough(chain, Permuted(result, back), InversePerm(back), rewriter);
+    if (auto view_first = PlanThrough(chain, Permuted(result, back), InversePerm(back), rewriter)) {
+      return view_first;
+    }
   }
   return plan ? plan : PlanThrough(chain, order.source_factors(), perm, rewriter);
 }

@@ -168,18 +168,53 @@ Outcome SplitOfReshape(Node& split, Rewriter& rewriter) {
   return Rewritten();
 }
 
-// A Split's results share one node, which hides them from the rules about Slices: so they come
-// last.
+// A fused projection is split into queries, keys and values, and each of those into heads.
+Outcome ReshapeBeforeSplit(Node& split, Rewriter& rewriter) {
+  const Type& input = split.input(0)->type();
+  const std::optional<int> axis = AxisOf(split);
+  if (!axis || !input.has_rank() || split.num_outputs() < 2) return NoMatch();
+  absl::InlinedVector<Node*, 3> views;
+  for (const Value* part : split.outputs()) {
+    Node* reader = part != nullptr ? OnlyReader(*part) : nullptr;
+    if (reader == nullptr || !IsView(*reader) || reader->input(0) != part) return NoMatch();
+    views.push_back(reader);
+  }
+  const Dims first = views.front()->output()->type().dims();
+  IntList sizes;
+  Dim total = 0;
+  for (const Node* view : views) {
+    const Type& result = view->output()->type();
+    if (!result.dim(*axis).is_number() ||
+        !ProvablyEqual(result.dims().first(*axis), input.dims().first(*axis)) ||
+        !ProvablyEqual(result.dims().subspan(*axis + 1), first.subspan(*axis + 1))) {
+      return Declined("the views differ in more than the size of the axis");
+    }
+    sizes.push_back(result.dim(*axis).number());
+    total = rewriter.math().Add(total, sizes.back());
+  }
+  DimList dims(first.begin(), first.end());
+  dims[*axis] = total;
+  const std::optional<View> whole = ViewBetween(input, dims, rewriter);
+  if (!whole) return Declined("no constant target gives the shape");
+  const Node& later = rewriter.Split(whole->Of(split.input(0), rewriter), *axis, sizes);
+  for (size_t i = 0; i < views.size(); ++i) rewriter.Replace(*views[i], later.output(i));
+  return Rewritten();
+}
+
 constexpr Rule kRules[] = {
     Rule("split-of-concat", SplitOfConcat, "Split(Concat(a, b)) => a, b").At({Op::kSplit}),
     Rule("split-of-reshape", SplitOfReshape,
          "Reshape(Split(Reshape(x)))... => Reshape(Split(x))...")
         .At({Op::kSplit})
         .In(Phase::kSink),
+    Rule("reshape-before-split", ReshapeBeforeSplit, "Reshape(Split(x))... => Split(Reshape(x))")
+        .At({Op::kSplit})
+        .In(Phase::kCleanUp),
     Rule("gathers-to-split", SiblingsToSplit,
          "Reshape(Gather(x, 0)), Reshape(Gather(x, 1)) => Reshape(Split(x))...")
         .At({Op::kGather})
-        .In(Phase::kCleanUp),
+        .In(Phase::kSink),
+    // It comes last, since a Split hides its parts from the rules about Slices.
     Rule("slices-to-split", SiblingsToSplit, "Slice(x, 0, 2), Slice(x, 2, 5) => Split(x)")
         .At({Op::kSlice})
         .In(Phase::kCleanUp),

@@ -51,11 +51,11 @@ std::vector<RuleFamily> AllFamilies() {
       SliceRules(),
       GatherRules(),
       ConcatRules(),
-      SplitRules(),
       SequenceRules(),
       ReshapeSinkingRules(),
       TransposeSinkingRules(),
       RegionRules(),
+      SplitRules(),  // A Transpose sinks past a Split before a view rises past it.
   };
 }
 
