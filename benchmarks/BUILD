@@ -26,6 +26,17 @@ graft_binary(
 )
 
 graft_binary(
+    name = "infer_benchmark",
+    testonly = True,
+    srcs = ["infer_benchmark.cc"],
+    deps = [
+        ":graphs",
+        "//ops:inference",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+graft_binary(
     name = "io_benchmark",
     testonly = True,
     srcs = ["io_benchmark.cc"],

@@ -149,39 +149,31 @@ Dim Chain(TypePool& pool, Kind kind, Dim a, Dim b, const Absorbs& absorbs) {
 // Values that some expressions are assumed to have.
 using Assumptions = absl::InlinedVector<std::pair<const DimExpr*, int64_t>, 4>;
 
-std::optional<int64_t> NumberUnder(const Assumptions& assumptions, Dim dim) {
-  if (dim.is_number()) return dim.number();
+// `dim` under the assumptions, or unknown.
+Dim Assuming(const DimMath& math, const Assumptions& assumptions, Dim dim) {
+  if (!dim.is_symbolic()) return dim;
   const DimExpr& expr = *dim.expr();
   for (const auto& [assumed, number] : assumptions) {
     if (assumed == &expr) return number;
   }
-  if (expr.kind == Kind::kSymbol) return std::nullopt;
-  std::optional<int64_t> result = NumberUnder(assumptions, expr.operands[0]);
-  for (const Dim operand : expr.operands.subspan(1)) {
-    const std::optional<int64_t> next = NumberUnder(assumptions, operand);
-    if (!result || !next || *result == INT64_MIN) return std::nullopt;
-    switch (expr.kind) {
-      case Kind::kSum:
-        if (__builtin_add_overflow(*result, *next, &*result)) return std::nullopt;
-        break;
-      case Kind::kProduct:
-        if (__builtin_mul_overflow(*result, *next, &*result)) return std::nullopt;
-        break;
-      case Kind::kFloorDiv:
-        if (*next == 0) return std::nullopt;
-        result = internal::FloorDivide(*result, *next);
-        break;
-      case Kind::kMin:
-        result = std::min(*result, *next);
-        break;
-      case Kind::kMax:
-        result = std::max(*result, *next);
-        break;
-      default:
-        if (*result == 1) result = next;
-    }
+  Operands operands;
+  for (const Dim operand : expr.operands) operands.push_back(Assuming(math, assumptions, operand));
+  if (ProvablyEqual(operands, expr.operands)) return dim;
+  switch (expr.kind) {
+    case Kind::kSum:
+      return std::accumulate(operands.begin(), operands.end(), Dim(0),
+                             [&](Dim sum, Dim term) { return math.Add(sum, term); });
+    case Kind::kProduct:
+      return math.Product(operands);
+    case Kind::kFloorDiv:
+      return math.FloorDiv(operands[0], operands[1]);
+    case Kind::kMin:
+      return math.Min(operands[0], operands[1]);
+    case Kind::kMax:
+      return math.Max(operands[0], operands[1]);
+    default:  // Broadcast would come back here.
+      return operands[0].Is(1) ? operands[1] : operands[1].Is(1) ? operands[0] : Dim();
   }
-  return result;
 }
 
 // Adds what follows from `dim` being 1.
@@ -208,7 +200,7 @@ bool BroadcastAbsorbs(const DimMath& math, Dim a, Dim b) {
   if (math.ProvablyDifferent(a, 1)) return true;
   Assumptions assumptions;
   AssumeOne(a, assumptions);
-  if (NumberUnder(assumptions, b) == 1) return true;
+  if (Assuming(math, assumptions, b).Is(1)) return true;
   if (IsKind(b, Kind::kSymbol)) return false;
   return math.ProvablyLessOrEqual(b, a) && math.ProvablyLessOrEqual(math.Min(a, 1), b);
 }

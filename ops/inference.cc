@@ -385,6 +385,12 @@ bool InferenceEngine::Commit(const ShapeContext& context, bool is_derived) {
 
 }  // namespace internal
 
+bool HasShapeRule(const OpSchema& schema) {
+  const Op op = schema.op;
+  return op == Op::kIf || op == Op::kLoop || op == Op::kScan || op == Op::kSequenceMap ||
+         internal::ShapeRuleOf(schema) != nullptr;
+}
+
 Inference::Inference(Model& model, const OpRegistry& registry, InferenceOptions options)
     : engine_(std::make_unique<internal::InferenceEngine>(model, registry, std::move(options))) {}
 Inference::~Inference() = default;

@@ -26,6 +26,9 @@ struct InferenceOptions {
   std::function<int64_t(const Node&)> opset_of;
 };
 
+// Inference can tell something of the shapes of this operator's results.
+bool HasShapeRule(const OpSchema& schema);
+
 // Sets the facts on values (type, contents, is_constant_derived) and the opaque bit on nodes.
 //
 // A fact holds in every run that succeeds. Facts only tighten: inferring a node again keeps what

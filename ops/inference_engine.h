@@ -108,7 +108,8 @@ class InferenceEngine {
   Dim TripCount(ShapeContext& context, const Graph& body);
   bool HasSymbolFrom(int level, Dim dim) const;
   // What the outside of `body` may know of one of its outputs.
-  Facts Exported(const Graph& body, size_t index);
+  Facts Exported(const Graph& body, size_t index) { return Exported(body, body.output(index)); }
+  Facts Exported(const Graph& body, Value* value);
 
   // inference_calls.cc
   void CallResults(ShapeContext& context);

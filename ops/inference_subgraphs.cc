@@ -74,6 +74,17 @@ const Type& CounterType(TypePool& pool, const Value& input, ElementType element)
   return has_axes ? pool.UnrankedTensor(element) : pool.Tensor(element, {});
 }
 
+// What each iteration adds to a carried sequence that starts empty, or null.
+Value* CollectedItem(const ShapeContext& context, const Graph& body, size_t carried) {
+  const Value* initial = context.value(carried + 2);
+  const Value* next = body.output(carried + 1);
+  if (!initial || !next || initial->ProducerIf(Op::kSequenceEmpty) == nullptr) return nullptr;
+  const Node* insert = next->ProducerIf(Op::kSequenceInsert);
+  if (insert == nullptr || insert->input(0) != body.inputs()[carried + 2]) return nullptr;
+  return insert->input(1) != nullptr && insert->input(1)->type().has_rank() ? insert->input(1)
+                                                                            : nullptr;
+}
+
 bool IsTrue(const Contents* contents) {
   return contents != nullptr && contents->elements.size() == 1 && contents->elements[0].Is(1);
 }
@@ -90,8 +101,7 @@ bool InferenceEngine::HasSymbolFrom(int level, Dim dim) const {
                      [&](Dim operand) { return HasSymbolFrom(level, operand); });
 }
 
-InferenceEngine::Facts InferenceEngine::Exported(const Graph& body, size_t index) {
-  Value* value = body.output(index);
+InferenceEngine::Facts InferenceEngine::Exported(const Graph& body, Value* value) {
   if (value == nullptr) return {&pool_.Unknown(), nullptr};
   const auto outer = [&](Dim dim) { return HasSymbolFrom(LevelOf(body), dim) ? Dim() : dim; };
   Facts facts{&MapDims(pool_, value->type(), outer), ContentsOf(*value)};
@@ -235,6 +245,10 @@ void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
   const bool runs = (!context.has_input(0) || LowerBound(context.Element(0)) > 0) &&
                     (!context.has_input(1) || IsTrue(context.contents(1)));
   for (size_t i = 0; i < num_carried; ++i) {
+    if (Value* item = CollectedItem(context, body, i)) {
+      context.SetType(i, pool_.Sequence(*Exported(body, item).type));
+      continue;
+    }
     const Type& last = *Exported(body, i + 1).type;
     context.SetType(i, runs ? last : Join(pool_, context.input(i + 2), last));
   }
@@ -243,12 +257,8 @@ void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
   if (trips.is_unknown()) trips = context.NewSymbol();
   for (size_t i = num_carried; i < context.num_outputs(); ++i) {
     const Type* slice = Exported(body, i + 1).type;
-    if (!runs) {
-      // After no iteration, onnxruntime makes up a shape from the numbers that the body declares.
-      const Type* declared = body.port(i + 1).declared_type;
-      slice = &Join(pool_, *slice,
-                    declared ? Believed(*declared, /*with_symbols=*/false) : pool_.Unknown());
-    }
+    // After no iteration, onnxruntime gives 0 for each extent that is not a number.
+    if (!runs) slice = &Believed(*slice, /*with_symbols=*/false);
     SetStacked(context, i, *slice, 0, {trips});
   }
 }

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//:internal"])
 
@@ -157,5 +157,17 @@ graft_library(
     deps = [
         "//ir",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_test(
+    name = "operators_page_test",
+    size = "small",
+    srcs = ["operators_page_test.cc"],
+    data = ["//docs:operators.md"],
+    deps = [
+        "//ops:inference",
+        "//ops/bodies",
+        "//ops/eval:evaluate",
     ],
 )

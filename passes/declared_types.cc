@@ -50,7 +50,9 @@ Dim TypeSpeller::Invent() {
   do {
     name = StrCat("unk__", next_number_++);
   } while (pool_.HasSymbol(name));
-  return pool_.Symbol(name);
+  const Dim symbol = pool_.Symbol(name);
+  invented_.push_back(symbol.expr()->id);
+  return symbol;
 }
 
 // The operation on its operands' names. Unknown if one of those would not read as a name in it.
@@ -108,7 +110,10 @@ const Type& TypeSpeller::Merge(const Type& inferred, const Type& declared) {
   for (size_t i = 0; i < dims.size(); ++i) {
     const Dim found = inferred.dims()[i];
     const bool is_vague =
-        dims[i].is_unknown() || (found.is_symbolic() && found.expr()->has_unnamed_symbol);
+        dims[i].is_unknown() ||
+        (found.is_symbolic() &&
+         (found.expr()->has_unnamed_symbol ||
+          std::binary_search(invented_.begin(), invented_.end(), dims[i].expr()->id)));
     if (is_vague && IsStated(declared.dims()[i])) dims[i] = declared.dims()[i];
   }
   return pool_.Tensor(inferred.element(), dims);

@@ -35,6 +35,7 @@ class TypeSpeller {
   bool invents_symbols_;
   int64_t next_number_ = 0;
   int64_t num_unnamed_seen_ = 0;
+  std::vector<uint32_t> invented_;     // Their ids, ascending.
   std::vector<bool> is_input_symbol_;  // By DimExpr::id, like the next.
   std::vector<Dim> dims_;
   std::vector<const Type*> types_;  // By Type::id.

@@ -43,6 +43,7 @@ graft_binary(
         ":rewrite_runner",
         "//ir",
         "//passes:convert_opset",
+        "//passes:infer_shapes",
         "//passes:inline",
         "//passes:ir_version",
         "//passes/partition",

@@ -4,6 +4,7 @@
 
 #include "graft/ir/status.h"
 #include "graft/passes/convert_opset.h"
+#include "graft/passes/infer_shapes.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/partition/partition.h"
@@ -42,6 +43,11 @@ absl::Status RunPartition(Model& model, Directives& directives, OptimizeReport& 
   return Partition(model, options).status();
 }
 
+absl::Status RunInfer(Model& model, Directives& /*directives*/, OptimizeReport& /*report*/) {
+  InferShapes(model);
+  return absl::OkStatus();
+}
+
 std::vector<Verb> Verbs() {
   return {
       OptimizeVerb(),
@@ -49,6 +55,7 @@ std::vector<Verb> Verbs() {
       {"inline", RunInline, /*keeps_results=*/true, /*is_idempotent=*/false},
       {"convert", RunConvert},
       {"partition", RunPartition, /*keeps_results=*/true, /*is_idempotent=*/false},
+      {"infer", RunInfer, /*keeps_results=*/true, /*is_idempotent=*/true, /*declares_types=*/true},
   };
 }
 

@@ -110,24 +110,38 @@ std::optional<bool> CountsFromEnd(const ShapeContext& context, Dim index) {
   return std::nullopt;
 }
 
+// Where an index points, before it is clamped. One that counts from the end is at most `extent`.
+struct Position {
+  Dim offset;
+  bool is_from_end = false;
+};
+
+Position PositionOf(const ShapeContext& context, Dim extent, Dim index) {
+  const DimMath math = context.math();
+  if (const std::optional<bool> from_end = CountsFromEnd(context, index)) {
+    return {*from_end ? math.Add(extent, index) : index, *from_end};
+  }
+  // As in x[-n:], which is all of x where n is 0.
+  const Dim count = math.Sub(0, index);
+  if (!context.IsNonNegative(count)) return {};
+  if (math.ProvablyLessOrEqual(extent, count)) return {0};
+  return {math.Sub(math.Mul(extent, math.Min(count, 1)), count), true};
+}
+
 Cut CutForward(const ShapeContext& context, Dim extent, Dim start, Dim end, int64_t step) {
   const DimMath math = context.math();
   if (IsPastAnyEnd(start) || IsBeforeAnyStart(end)) return {0, 0};
-  if (IsBeforeAnyStart(start)) start = 0;
   Dim stop = extent;
   if (!IsPastAnyEnd(end) && !IsOpenEnd(end) && !ProvablyEqual(end, extent)) {
-    const std::optional<bool> from_end = CountsFromEnd(context, end);
-    if (!from_end) return {};
-    stop = *from_end ? math.Add(extent, end) : math.Min(end, extent);
+    const Position last = PositionOf(context, extent, end);
+    stop = last.is_from_end ? last.offset : math.Min(last.offset, extent);
   }
-  if (start.Is(0) && stop.IdenticalTo(extent)) return {0, CeilDiv(math, extent, step)};
-  const std::optional<bool> from_end = CountsFromEnd(context, start);
-  if (!from_end) return {};
-  if (*from_end) start = math.Add(extent, start);
-  Dim span = math.Sub(stop, start);
-  if (*from_end) span = math.Min(span, stop);
-  const Dim first = start.is_number() ? math.Max(start, 0) : Dim();
-  return {first, AtLeastZero(context, CeilDiv(math, span, step))};
+  const Position first = IsBeforeAnyStart(start) ? Position{0} : PositionOf(context, extent, start);
+  if (first.offset.Is(0) && stop.IdenticalTo(extent)) return {0, CeilDiv(math, extent, step)};
+  Dim span = math.Sub(stop, first.offset);
+  if (first.is_from_end) span = math.Min(span, stop);
+  return {first.offset.is_number() ? math.Max(first.offset, 0) : Dim(),
+          AtLeastZero(context, CeilDiv(math, span, step))};
 }
 
 Cut CutBackward(const ShapeContext& context, Dim extent, Dim start, Dim end, int64_t stride) {
@@ -210,7 +224,7 @@ void ConcatContents(ShapeContext& context, Dims dims, int axis) {
   for (int64_t row = 0; row < rows; ++row) {
     for (size_t i = 0; i < context.num_inputs(); ++i) {
       const std::optional<int64_t> count = context.input(i).count();
-      if (!count || *count > kMaxContents) return;
+      if (!count || *count > kMaxContents || *count % rows != 0) return;
       const auto width = static_cast<size_t>(*count / rows);
       const Dims source = ElementsOf(context, i);
       for (size_t k = 0; k < width; ++k) {
@@ -221,11 +235,16 @@ void ConcatContents(ShapeContext& context, Dims dims, int axis) {
   context.SetContents(0, elements);
 }
 
+Dim Agreed(ShapeContext& context, Dim a, Dim b, bool may_differ) {
+  return may_differ && !ProvablyEqual(a, b) ? Dim() : context.Unify(a, b);
+}
+
 void Concat(ShapeContext& context) {
   DimList dims;
   std::optional<int> axis;
   Dim symbolic = 0;  // Kept apart, so that each number does not make a new expression.
   Dim number = 0;
+  bool all_are_empty = true;
   const DimMath math = context.math();
   for (size_t i = 0; i < context.num_inputs(); ++i) {
     const Type& part = context.input(i);
@@ -239,8 +258,13 @@ void Concat(ShapeContext& context) {
       dims = DimsOf(part);
     }
     if (!context.RequireRank(i, static_cast<int>(dims.size()))) return;
-    for (size_t k = 0; k < dims.size(); ++k) {
-      if (k != static_cast<size_t>(*axis)) dims[k] = context.Unify(dims[k], part.dims()[k]);
+    // onnxruntime does not hold an empty part to the others' extents.
+    const bool is_empty = part.count() == 0;
+    if (all_are_empty && !is_empty) dims = DimsOf(part);
+    all_are_empty = all_are_empty && is_empty;
+    for (size_t k = 0; k < dims.size() && is_empty == all_are_empty; ++k) {
+      if (k != static_cast<size_t>(*axis))
+        dims[k] = Agreed(context, dims[k], part.dims()[k], is_empty);
     }
     Dim& total = part.dim(*axis).is_number() ? number : symbolic;
     total = math.Add(total, part.dim(*axis));

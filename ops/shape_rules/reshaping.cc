@@ -87,9 +87,9 @@ void FillMissingExtent(ShapeContext& context, DimList& dims, size_t index, bool 
   DimList others = dims;
   others.erase(others.begin() + static_cast<ptrdiff_t>(index));
   // Beside a 0, a -1 fails and any other entry goes.
-  const int64_t least = is_minus_one ? 0 : 1;
+
   for (const Dim dim : others) {
-    if (dim.Is(0) || (LowerBound(dim) < least && !is_minus_one)) return;
+    if (dim.Is(0) || (LowerBound(dim) < 1 && !is_minus_one)) return;
   }
   dims[index] = MissingExtent(context, context.input(0).dims(), others);
   if (dims[index].is_number()) return;

@@ -113,6 +113,20 @@ void Convolve(ShapeContext& context, const Type& weights) {
 void Conv(ShapeContext& context) { Convolve(context, context.input(1)); }
 void QLinearConv(ShapeContext& context) { Convolve(context, context.input(3)); }
 
+// onnxruntime pads to SAME as if there were no dilation. And where a window does not fit even once,
+// it rounds toward zero and the specification down.
+bool RuntimesAgreeOnPool(const ShapeContext& context, Dim extent, Dim kernel,
+                         const Stepping& stepping) {
+  if (PadsToSame(context)) return stepping.dilation == 1;
+  if (stepping.stride == 1 || context.IntAttr(Attr::kCeilMode) != 0) return true;
+  const DimMath math = context.math();
+  const Dim margin = math.Sub(stepping.before + stepping.after, Reach(math, kernel, stepping));
+  // It refuses an image without pixels.
+  const int64_t least = std::max<int64_t>(LowerBound(extent), 1);
+  return LowerBound(math.Add(margin, least)) >= 0 ||
+         !math.ExactDiv(math.Add(extent, margin), stepping.stride).is_unknown();
+}
+
 void Pool(ShapeContext& context) {
   const Type& input = context.input(0);
   const std::optional<DimList> kernel = KernelOf(context, context.types().Unknown());
@@ -121,7 +135,10 @@ void Pool(ShapeContext& context) {
   DimList dims = {input.dim(0), input.dim(1)};
   for (size_t i = 0; i < kernel->size(); ++i) {
     const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
-    dims.push_back(steppings ? Positions(context, extent, (*kernel)[i], (*steppings)[i]) : Dim());
+    const bool is_known =
+        steppings && RuntimesAgreeOnPool(context, extent, (*kernel)[i], (*steppings)[i]);
+    dims.push_back(is_known ? Positions(context, extent, (*kernel)[i], (*steppings)[i])
+                            : context.NewSymbol());
   }
   context.SetShape(0, dims);
   context.SetShape(1, dims);
