@@ -49,6 +49,25 @@ std::vector<Census::Operator> CommonestFirst(const std::vector<Tally>& tallies) 
   return operators;
 }
 
+// By function, so that the time is linear even if the result is not. CheckCalls bounds the depth.
+uint64_t NodesOnceInlined(const Graph& graph, std::map<const Function*, uint64_t>& known) {
+  constexpr uint64_t kCap = uint64_t{1} << 62;
+  uint64_t total = 0;
+  ForEachNode(graph, [&](const Node& node) {
+    const Function* callee = node.callee();
+    if (callee != nullptr && known.count(callee) == 0) {
+      known.emplace(callee, NodesOnceInlined(callee->body(), known));
+    }
+    total = std::min(total + (callee != nullptr ? known[callee] : 1), kCap);
+  });
+  return total;
+}
+
+uint64_t NodesOnceInlined(const Model& model, const Census& census) {
+  std::map<const Function*, uint64_t> known;
+  return census.functions == 0 ? census.nodes : NodesOnceInlined(model.graph(), known);
+}
+
 struct Change {
   std::string label;
   uint64_t before = 0;
@@ -108,6 +127,7 @@ Census::Census(const Model& model) : functions(model.functions().size()) {
 
 void BeforeAndAfter::Before(const Model& model, const std::string& path) {
   before_.emplace(model);
+  inlined_nodes_ = NodesOnceInlined(model, *before_);
   file_size_ = FileSize(path);
 }
 
@@ -121,6 +141,8 @@ std::string BeforeAndAfter::After(const Model& model, const std::string& path) c
   }
   if (before_->functions + after.functions > 0) {
     table.Add({"functions", FormatCount(before_->functions), FormatCount(after.functions)});
+    table.Add({"nodes if all is inlined", FormatCount(inlined_nodes_),
+               FormatCount(NodesOnceInlined(model, after))});
   }
   table.Add({"weights", FormatBytes(before_->weight_bytes), FormatBytes(after.weight_bytes)});
   const auto size_text = [](std::optional<uint64_t> size) {

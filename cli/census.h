@@ -46,6 +46,7 @@ class BeforeAndAfter {
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::optional<Census> before_;
+  uint64_t inlined_nodes_ = 0;
   std::optional<uint64_t> file_size_;
 };
 

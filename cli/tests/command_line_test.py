@@ -10,7 +10,7 @@ from harness import BERT, ROOT, TWINS, CommandTest, binary_model, node, read_scr
 
 class UsageTest(CommandTest):
     def test_every_verb_has_help(self):
-        verbs = re.findall(r"^  (\w+)  ", self.graft("--help").out, re.MULTILINE)
+        verbs = self.verbs()
         self.assertLessEqual({"optimize", "convert", "info", "check", "passes"}, set(verbs))
         for verb in verbs:
             shown = self.graft(verb, "--help").out

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 GRAFT = os.path.abspath(os.environ.get("GRAFT", "cli/graft"))
 BERT = ROOT / "examples/bert.onnx"
+BERT_FUNCTIONS = ROOT / "examples/bert_functions.onnx"
 HEADER = '<ir_version: 10, opset_import: ["": 18, "lib": 1]>\n'
 TWINS = "g (float[2] x) => (float[2] y) { a = Sin(x) b = Sin(x) c = Identity(b) y = Add(a, c) }"
 
@@ -47,6 +49,9 @@ class CommandTest(unittest.TestCase):
 
     def info(self, path, *flags):
         return json.loads(self.graft("info", path, "--json", *flags).out)
+
+    def verbs(self):
+        return re.findall(r"^  (\w+)  ", self.graft("--help").out, re.MULTILINE)
 
     def operators(self, path):
         return {entry["type"]: entry["count"] for entry in self.info(path)["operators"]}

@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import BERT, CommandTest
+from harness import BERT_FUNCTIONS, CommandTest
 
 CALLER = "g (float[2] x) => (float[2] y) { [layer] h = lib.Wave(x) y = lib.Wave(h) }\n"
 WAVE = '<domain: "lib", opset_import: ["": 18]>\nWave (u) => (r) { s = Sin(u) r = Neg(s) }\n'
@@ -64,7 +64,7 @@ class InlineTest(CommandTest):
 
 class OpsetTest(CommandTest):
     def versions(self, *flags):
-        self.graft("inline", BERT, "flat.onnx")
+        self.graft("inline", BERT_FUNCTIONS, "flat.onnx")
         self.graft("convert", "flat.onnx", "out.onnx", *flags)
         info = self.info("out.onnx")
         return info["opsets"][0]["version"], info["ir_version"]

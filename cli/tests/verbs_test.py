@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from harness import BERT, TWINS, CommandTest, binary_model, node, tensor
+from harness import BERT, BERT_FUNCTIONS, TWINS, CommandTest, binary_model, node, tensor
 
 
 def row(table, label):
@@ -15,7 +15,6 @@ class OptimizeTest(CommandTest):
         done = self.graft("optimize", BERT, "out.onnx")
         before, after = self.info(BERT), self.info("out.onnx")
         self.assertLess(after["nodes"], before["nodes"])
-        self.assertEqual((before["functions"] > 0, after["functions"]), (True, 0))
         self.assertEqual((after["inputs"], after["outputs"]), (before["inputs"], before["outputs"]))
         self.assertEqual(row(done.err, "nodes"), [f"{before['nodes']:,}", f"{after['nodes']:,}"])
         self.assertEqual(done.out, "")
@@ -38,8 +37,21 @@ class OptimizeTest(CommandTest):
         self.assertEqual(self.graft("optimize", self.model(TWINS), "out.onnx", "--quiet").err, "")
 
     def test_no_inline(self):
-        self.graft("optimize", BERT, "out.onnx", "--no-inline")
-        self.assertGreater(self.info("out.onnx")["functions"], 0)
+        self.graft("optimize", BERT_FUNCTIONS, "kept.onnx", "--no-inline")
+        self.graft("optimize", BERT_FUNCTIONS, "flat.onnx")
+        self.assertEqual(
+            [self.info(name)["functions"] for name in ("kept.onnx", "flat.onnx")], [8, 0]
+        )
+
+    def test_the_table_counts_a_function_once_for_each_call(self):
+        source = self.model("""g (float x) => (float y) { t = lib.Four(x) y = lib.Four(t) }
+            <domain: "lib", opset_import: ["": 18, "lib": 1]>
+            Four (x) => (y) { t = lib.Two(x) y = lib.Two(t) }
+            <domain: "lib", opset_import: ["": 18]>
+            Two (x) => (y) { t = Sin(x) y = Cos(t) }""")
+        table = self.graft("optimize", source, "out.onnx").err
+        rows = [row(table, label) for label in ("nodes", "nodes if all is inlined")]
+        self.assertEqual(rows, [["6", "8"], ["8", "8"]])
 
     def test_max_rewrites(self):
         self.graft("optimize", self.model(TWINS), "out.onnx", "--max-rewrites", 0, "--verify-each")
