@@ -6,6 +6,8 @@ graft_cache=${XDG_CACHE_HOME:-$HOME/.cache}/graft
 # What the build takes from Debian.
 graft_packages=(g++ bazel-rules-cc bazel-skylib libabsl-dev libnanopb-dev libgtest-dev
   libbenchmark-dev libcli11-dev nlohmann-json3-dev pybind11-dev python3-dev)
+# clang-tidy needs the headers of all that the sources include, examples too.
+lint_packages=(clang-format clang-tidy libonnx-dev libprotobuf-dev "${graft_packages[@]}")
 
 note() { echo "${0##*/}: $*" >&2; }
 

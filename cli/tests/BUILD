@@ -8,6 +8,7 @@ py_library(
         "//:MODULE.bazel",
         "//cli:graft",
         "//examples:bert.onnx",
+        "//examples:bert_functions.onnx",
     ],
     imports = ["."],
 )
@@ -20,5 +21,19 @@ py_library(
         legacy_create_init = False,
         deps = [":harness"],
     )
-    for source in glob(["*_test.py"])
+    for source in glob(
+        ["*_test.py"],
+        exclude = ["docs_test.py"],
+    )
 ]
+
+py_test(
+    name = "docs_test",
+    srcs = ["docs_test.py"],
+    data = [
+        "//:docs",
+        "//examples:projects",
+    ],
+    legacy_create_init = False,
+    deps = [":harness"],
+)

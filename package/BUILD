@@ -1,0 +1,51 @@
+load("//bazel:defs.bzl", "graft_binary")
+load(":sdk.bzl", "sdk")
+
+package(default_visibility = ["//visibility:public"])
+
+# Headers, a static library, and files for CMake and pkg-config.
+sdk(
+    name = "sdk",
+    license = "//:LICENSE",
+    tags = ["no-sanitizer"],
+    templates = {
+        "graft.pc.in": "lib/pkgconfig",
+        "graftConfig.cmake.in": "lib/cmake/graft",
+        "graftConfigVersion.cmake.in": "lib/cmake/graft",
+    },
+    target_compatible_with = ["@platforms//os:linux"],
+    version = "0.1.0",
+    deps = [
+        "//cli",
+        "//io",
+        "//ir",
+        "//ops:eval_context",
+        "//passes:convert_opset",
+        "//passes:driver",
+        "//passes:infer_shapes",
+        "//passes:inline",
+        "//passes:inline_calls",
+        "//passes:ir_version",
+        "//passes:optimize",
+        "//passes/partition",
+        "//passes/partition:bounds",
+        "//passes/partition:extract",
+        "//passes/partition:fit",
+        "//printer",
+        "//printer:diff",
+        "//printer:dot",
+        "//printer:parser",
+    ],
+)
+
+# The command, stripped, with no need of any shared library.
+graft_binary(
+    name = "graft",
+    linkopts = [
+        "-static",
+        "-s",
+    ],
+    tags = ["no-sanitizer"],
+    target_compatible_with = ["@platforms//os:linux"],
+    deps = ["//cli:main"],
+)
