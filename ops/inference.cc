@@ -39,6 +39,14 @@ const Type* DeclaredTypeOf(const Value& value) {
   return nullptr;
 }
 
+bool IsPlain(const Node& node) {
+  if (!node.attributes().empty() || node.num_outputs() != 1) return false;
+  for (const Use& use : node.operands()) {
+    if (use.value() == nullptr) return false;
+  }
+  return node.output() != nullptr && !node.output()->is_pinned();
+}
+
 bool IsDerived(const Value* value) {
   return value == nullptr || value->is_constant_derived() ||
          (value->producer() == nullptr && value->constant() != nullptr);
@@ -54,17 +62,15 @@ InferenceEngine::InferenceEngine(Model& model, const OpRegistry& registry, Infer
       call_budget_(kBaseCallBudget +
                    kCallBudgetPerNode * static_cast<int64_t>(model.node_capacity())) {}
 
-const InferenceEngine::Operator& InferenceEngine::OperatorOf(const Node& node) {
+const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
   const OpName& name = node.op_name();
   if (name.id >= operators_.size()) operators_.resize(name.id + 1);
   Operator& op = operators_[name.id];
-  const Function* scope = node.graph().function();
   const bool varies = options_.opset_of && name.domain.empty();
-  if (op.epoch == epoch_ && op.scope == scope && !varies && name.function == nullptr) return op;
   op = Operator();
   if (name.function != nullptr) return op;
-  op.scope = scope;
-  op.epoch = epoch_;
+  op.scope = node.graph().function();
+  op.epoch = varies ? 0 : epoch_;
   op.schema =
       registry_.Find(name, varies ? options_.opset_of(node) : node.graph().opset(name.domain));
   if (op.schema == nullptr) return op;
@@ -73,12 +79,15 @@ const InferenceEngine::Operator& InferenceEngine::OperatorOf(const Node& node) {
   if (op.signature != nullptr) {
     op.inputs = op.signature->inputs();
     op.outputs = op.signature->outputs();
+    if (op.signature->num_required_attributes == 0 && op.signature->min_outputs == 1)
+      op.plain_arity = op.inputs.size();
   }
   return op;
 }
 
 InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op) const {
   if (op.schema == nullptr) return Fit::kNone;
+  if (node.num_inputs() == op.plain_arity && IsPlain(node)) return Fit::kFull;
   if (op.signature != nullptr) {
     if (!op.signature->Check(node).ok()) return Fit::kNone;
   } else if (op.schema->Has(kElementwise) &&
@@ -150,9 +159,9 @@ const Type& InferenceEngine::Believed(const Type& declared, bool with_symbols) {
   });
 }
 
-void InferenceEngine::Begin(Graph& root) {
+void InferenceEngine::Begin(Graph& root, bool classify) {
   ++epoch_;
-  Forget(root, /*classify=*/true);
+  Forget(root, classify);
   if (root.function() != nullptr) return;
   is_extent_.clear();
   for (Value* input : root.inputs()) {
@@ -162,7 +171,7 @@ void InferenceEngine::Begin(Graph& root) {
 }
 
 void InferenceEngine::InferAll(Graph& root) {
-  Begin(root);
+  Begin(root, /*classify=*/false);
   for (Node& node : root.nodes()) Infer(node, /*enter_subgraphs=*/true);
 }
 
@@ -170,14 +179,17 @@ const Contents* InferenceEngine::ReadContents(Value& value) {
   if (value.producer() != nullptr && value.producer()->op() != Op::kConstant) return nullptr;
   const Tensor* tensor = value.constant();
   if (tensor == nullptr || !HoldsContents(tensor->type())) return nullptr;
+  // A subgraph's input has the type that it is fed, whatever its initializer's.
+  if (value.is_input() && value.graph().depth() > 0) return nullptr;
   const std::optional<IntList> numbers = IntsOf(*tensor);
   if (!numbers) return nullptr;
   value.set_contents(&pool_.ContentsOf(DimList(numbers->begin(), numbers->end())));
   return value.contents();
 }
 
-Dim InferenceEngine::NewSymbol(const Graph& graph) {
+Dim InferenceEngine::NewSymbol(const Graph& graph, Dim at_most) {
   const Dim symbol = pool_.NewSymbol();
+  if (at_most.is_symbolic()) upper_bounds_[symbol.expr()->id] = at_most;
   // A symbol from elsewhere counts as made in the innermost graph, so it leaves none.
   symbol_levels_.resize(symbol.expr()->id + 1, INT16_MAX);
   symbol_levels_.back() = static_cast<int16_t>(LevelOf(graph));
@@ -191,10 +203,25 @@ bool InferenceEngine::IsNonNegative(Dim dim) const {
   return (id < is_extent_.size() && is_extent_[id]) || DimMath(pool_).ProvablyLessOrEqual(0, dim);
 }
 
+// `other` is min(n,1), the length of x[:1], and `selection` picks from a multiple of n elements. So
+// `other` is 1 unless both are 0.
+bool InferenceEngine::AbsorbsFirstRow(Dim selection, Dim other) const {
+  const DimExpr& least = *other.expr();
+  if (least.kind != DimExpr::Kind::kMin || !least.operands[1].Is(1) || least.lower_bound < 0)
+    return false;
+  const auto bound = upper_bounds_.find(selection.expr()->id);
+  return bound != upper_bounds_.end() &&
+         !DimMath(pool_).ExactDiv(bound->second, least.operands[0]).is_unknown();
+}
+
 Dim InferenceEngine::Broadcast(Dim a, Dim b) {
   if (!a.is_symbolic() || !b.is_symbolic()) return DimMath(pool_).Broadcast(a, b);
   const auto [place, is_new] = broadcasts_.try_emplace(uint64_t{a.expr()->id} << 32 | b.expr()->id);
-  if (is_new) place->second = DimMath(pool_).Broadcast(a, b);
+  if (is_new) {
+    place->second = AbsorbsFirstRow(a, b)   ? a
+                    : AbsorbsFirstRow(b, a) ? b
+                                            : DimMath(pool_).Broadcast(a, b);
+  }
   return place->second;
 }
 
@@ -286,7 +313,8 @@ bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
     inputs_.push_back(call_ != nullptr ? Argument(use.value()) : use.value());
     is_derived = is_derived && IsDerived(use.value());
   }
-  results_.assign(node.num_outputs(), Result());
+  results_.resize(node.num_outputs());
+  for (Result& result : results_) result = Result();
   ShapeContext context(*this, node, op.schema != nullptr ? op.schema->since_version : 0, inputs_,
                        absl::MakeSpan(results_));
 

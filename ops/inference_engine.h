@@ -24,7 +24,7 @@ class InferenceEngine {
   // See Inference.
   const OpSchema* SchemaOf(const Node& node) { return OperatorOf(node).schema; }
   void Classify(Node& node);
-  void Begin(Graph& root);
+  void Begin(Graph& root, bool classify = true);
   bool Infer(Node& node, bool enter_subgraphs);
   void InferAll(Graph& root);
   const Contents* ContentsOf(Value& value) {
@@ -35,7 +35,7 @@ class InferenceEngine {
 
   // For ShapeContext.
   const InferenceOptions& options() const { return options_; }
-  Dim NewSymbol(const Graph& graph);
+  Dim NewSymbol(const Graph& graph, Dim at_most = Dim());
   Dim Broadcast(Dim a, Dim b);
   // The current call's attribute that `reference` stands for, or null.
   const Attribute* Resolve(const Attribute& reference) const;
@@ -50,6 +50,8 @@ class InferenceEngine {
     absl::Span<const Parameter> inputs;
     absl::Span<const Parameter> outputs;
     ShapeRule rule = nullptr;
+    // A node with this many inputs, all present, one result and no attributes fits. Or SIZE_MAX.
+    size_t plain_arity = SIZE_MAX;
     const Function* scope = nullptr;
     uint32_t epoch = 0;
   };
@@ -77,7 +79,16 @@ class InferenceEngine {
   };
 
   // inference.cc
-  const Operator& OperatorOf(const Node& node);
+  const Operator& OperatorOf(const Node& node) {
+    const OpName& name = node.op_name();
+    if (name.id >= operators_.size()) return LookUp(node);
+    const Operator& op = operators_[name.id];
+    const bool is_current =
+        op.epoch == epoch_ && op.scope == node.graph().function() && name.function == nullptr;
+    return is_current ? op : LookUp(node);
+  }
+  const Operator& LookUp(const Node& node);
+  bool AbsorbsFirstRow(Dim selection, Dim other) const;
   Fit FitOf(const Node& node, const Operator& op) const;
   void Forget(Graph& graph, bool classify);
   const Contents* ReadContents(Value& value);
@@ -127,7 +138,8 @@ class InferenceEngine {
   // By DimExpr::id.
   std::vector<int16_t> symbol_levels_;  // Of the graph in which an unnamed symbol was made.
   std::vector<bool> is_extent_;
-  absl::flat_hash_map<uint64_t, Dim> broadcasts_;
+  absl::flat_hash_map<uint32_t, Dim> upper_bounds_;  // Of unnamed symbols.
+  absl::flat_hash_map<uint64_t, Dim> broadcasts_;    // By both operands.
 
   // Scratch for one node. A call's body has its own.
   std::vector<Value*> inputs_;

@@ -95,8 +95,8 @@ void ShapeContext::SetContents(size_t index, const Contents* contents) {
   if (index < results_.size()) results_[index].contents = contents;
 }
 
-Dim ShapeContext::NewSymbol() {
-  const Dim symbol = engine_.NewSymbol(node_.graph());
+Dim ShapeContext::NewSymbol(Dim at_most) {
+  const Dim symbol = engine_.NewSymbol(node_.graph(), at_most);
   first_new_symbol_ = std::min(first_new_symbol_, symbol.expr()->id);
   return symbol;
 }

@@ -102,8 +102,8 @@ class ShapeContext {
 
   // Reasoning. Those that find a contradiction report it as a conflict.
 
-  // A new extent that only the data decides, for results that share it.
-  Dim NewSymbol();
+  // A new extent that only the data decides, for results that share it or where it has a bound.
+  Dim NewSymbol(Dim at_most = Dim());
   bool IsNonNegative(Dim dim) const;
   // The better known of two extents that the operator requires to be equal.
   Dim Unify(Dim a, Dim b);

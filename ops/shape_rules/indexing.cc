@@ -391,14 +391,15 @@ void Unique(ShapeContext& context) {
   const Attribute* axis = context.FindAttribute(Attr::kAxis);
   const Dim all = input.has_rank() ? context.math().Product(input.dims()) : Dim();
   context.SetShape(1, {count});
-  context.SetShape(2, {axis != nullptr ? input.dim(axis->i()) : all});
+  context.SetShape(2, {axis != nullptr && input.has_rank() ? input.dim(axis->i()) : all});
   context.SetShape(3, {count});
 }
 
 void NonZero(ShapeContext& context) {
   // For a scalar, onnxruntime has one row and the specification none.
-  const int rank = context.input(0).rank();
-  context.SetShape(0, {rank > 0 ? Dim(rank) : Dim(), Dim()});
+  const Type& input = context.input(0);
+  if (input.rank() <= 0) return context.SetRank(0, 2);
+  context.SetShape(0, {input.rank(), context.NewSymbol(context.math().Product(input.dims()))});
 }
 
 void TopK(ShapeContext& context) {
