@@ -1,0 +1,275 @@
+#include "graft/python/edits.h"
+
+#include <algorithm>
+
+#include "graft/ir/limits.h"
+#include "graft/printer/parser.h"
+#include "graft/python/walk.h"
+
+namespace graft::python {
+namespace {
+
+// This is also what rules out a cycle.
+void RequireVisible(const Value& value, const Node& reader) {
+  if (IsVisibleAt(value, reader)) return;
+  Check(Invalid(Describe(reader), " cannot read the value ", Quoted(value.name()),
+                ", which is computed later or in another graph"));
+}
+
+std::vector<Value*> VisibleValues(const Session& session, const Keys& keys, const Node& reader) {
+  std::vector<Value*> values;
+  for (const Key key : keys) {
+    values.push_back(session.optional_value(key));
+    if (values.back() != nullptr) RequireVisible(*values.back(), reader);
+  }
+  return values;
+}
+
+void RequireUnused(const Value& value) {
+  Require(value.is_unused(), "the value ", Quoted(value.name()), " is still in use");
+}
+
+// Inner names are made distinct on saving, but those of inputs and outputs must stay.
+void RequireFreeInInterface(const Graph& graph, std::string_view name, const Value* holder) {
+  Require(!name.empty(), "an input or an output needs a name");
+  bool is_taken =
+      std::any_of(graph.inputs().begin(), graph.inputs().end(),
+                  [&](const Value* input) { return input != holder && input->name() == name; });
+  for (size_t i = 0; i < graph.num_outputs(); ++i) is_taken |= graph.port(i).name == name;
+  Require(!is_taken, "the graph already has an input or an output named ", Quoted(name));
+}
+
+void RequireOutputIndex(const Graph& graph, int64_t index) {
+  Require(index >= 0 && static_cast<size_t>(index) < graph.num_outputs(), "there is no output ",
+          index);
+}
+
+const Type* TypeNamed(Model& model, const Text& text) {
+  return text.empty() ? nullptr : Check(ParseType(text, model));
+}
+
+// A file can spell numbers and named symbols only.
+const Type* Declarable(const Type& type, TypePool& types) {
+  if (type.kind() == Type::Kind::kSequence || type.kind() == Type::Kind::kOptional) {
+    const Type* inner = Declarable(type.inner(), types);
+    if (inner == nullptr) return nullptr;
+    return type.kind() == Type::Kind::kSequence ? &types.Sequence(*inner) : &types.Optional(*inner);
+  }
+  if (!type.is_tensor() || type.element() == ElementType::kUndefined) return nullptr;
+  if (!type.has_rank()) return &type.plain();
+  std::vector<Dim> dims;
+  for (const Dim dim : type.dims()) {
+    dims.push_back(dim.is_symbolic() && dim.expr()->name.empty() ? Dim() : dim);
+  }
+  return &types.Tensor(type.element(), dims);
+}
+
+// All that it points to is in the arena.
+Attribute NewAttribute(const Session& session, const AttributeParts& parts) {
+  using Kind = Attribute::Kind;
+  const auto& [text, number, ints, floats, texts, arrays] = parts;
+  Require(!text.empty(), "an attribute needs a name");
+  const AttrName name(static_cast<std::string_view>(text));
+  const std::vector<std::string_view> strings(texts.begin(), texts.end());
+  std::vector<const Tensor*> tensors;
+  for (const TensorParts& array : arrays) tensors.push_back(&session.NewTensor(array));
+  const auto kind = static_cast<Kind>(number);
+  std::optional<Attribute> attribute;
+  if (kind == Kind::kInt && ints.size() == 1) attribute = Attribute::Int(name, ints[0]);
+  if (kind == Kind::kFloat && floats.size() == 1) attribute = Attribute::Float(name, floats[0]);
+  if (kind == Kind::kString && strings.size() == 1) attribute = Attribute::String(name, strings[0]);
+  if (kind == Kind::kTensor && tensors.size() == 1)
+    attribute = Attribute::OfTensor(name, *tensors[0]);
+  if (kind == Kind::kInts) attribute = Attribute::Ints(name, ints);
+  if (kind == Kind::kFloats) attribute = Attribute::Floats(name, floats);
+  if (kind == Kind::kStrings) attribute = Attribute::Strings(name, strings);
+  if (kind == Kind::kTensors) attribute = Attribute::OfTensors(name, tensors);
+  if (!attribute)
+    throw Failure{Invalid("the attribute ", Quoted(text), " has no value of its kind")};
+  return attribute->CopyTo(session.model().arena());
+}
+
+}  // namespace
+
+void SetImport(Session& session, Key graph, const Text& domain, int64_t version) {
+  Require(version > 0, "an opset's version is positive");
+  Function* function = session.graph(graph).function();
+  (function != nullptr ? function->opsets : session.model().opsets()).Set(domain, version);
+}
+
+void SetGraphName(Session& session, Key graph, const Text& name) {
+  session.graph(graph).set_name(name);
+}
+
+Key AddInput(Session& session, Key graph, const Text& name, const Text& type) {
+  Graph& subject = session.graph(graph);
+  RequireFreeInInterface(subject, name, nullptr);
+  return session.KeyOf(&subject.AddInput(name, TypeNamed(session.model(), type)));
+}
+
+Key AddInitializer(Session& session, Key graph, const Text& name, const TensorParts& tensor) {
+  Graph& subject = session.graph(graph);
+  return session.KeyOf(&subject.AddInitializer(session.NewTensor(tensor), name));
+}
+
+void AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type) {
+  Graph& subject = session.graph(graph);
+  Value& result = session.value(value);
+  RequireVisible(result, subject.return_node());
+  if (!name.empty()) RequireFreeInInterface(subject, name, &result);
+  subject.AddOutput(&result, name,
+                    type.empty() ? Declarable(BestTypeOf(result), session.model().types())
+                                 : TypeNamed(session.model(), type));
+}
+
+void SetOutput(Session& session, Key graph, int64_t index, Key value) {
+  Graph& subject = session.graph(graph);
+  RequireOutputIndex(subject, index);
+  RequireVisible(session.value(value), subject.return_node());
+  subject.SetOutput(index, &session.value(value));
+}
+
+void RemoveOutput(Session& session, Key graph, int64_t index) {
+  Graph& subject = session.graph(graph);
+  RequireOutputIndex(subject, index);
+  subject.RemoveOutputsIf([&](size_t each) { return each == static_cast<size_t>(index); });
+}
+
+Key AddNode(Session& session, Key graph, Key before, const Texts& labels, const Keys& inputs,
+            const std::vector<std::optional<Text>>& outputs,
+            const std::vector<AttributeParts>& attributes) {
+  Graph& subject = session.graph(graph);
+  Node& position = before == kNoKey ? subject.return_node() : session.node(before);
+  Require(&position.graph() == &subject, "the position is in another graph");
+  Require(labels.size() == 4 && !labels[1].empty(), "a node needs an operator");
+  const std::vector<Value*> values = VisibleValues(session, inputs, position);
+  std::vector<Attribute> made;
+  made.reserve(attributes.size());
+  for (const AttributeParts& parts : attributes) made.push_back(NewAttribute(session, parts));
+  const OpName& op = session.model().OpNameOf(labels[0], labels[1], labels[2]);
+  Node& node = subject.InsertNode(&position, op, values.size(), outputs.size());
+  node.SetInputs(values);
+  node.set_name(labels[3]);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (const std::optional<Text>& name = outputs[i]) node.NewOutput(i).set_name(*name);
+  }
+  for (const Attribute& attribute : made) node.SetAttribute(attribute);
+  return session.KeyOf(&node);
+}
+
+void EraseNode(Session& session, Key node) {
+  Node& subject = session.node(node);
+  for (const Value* result : subject.outputs()) {
+    if (result != nullptr) RequireUnused(*result);
+  }
+  subject.Erase();
+}
+
+void SetNodeName(Session& session, Key node, const Text& name) {
+  session.node(node).set_name(name);
+}
+
+void SetOperator(Session& session, Key node, const Text& domain, const Text& type) {
+  Require(!type.empty(), "a node needs an operator");
+  session.node(node).set_op_name(session.model().OpNameOf(domain, type));
+}
+
+void SetInput(Session& session, Key node, int64_t index, Key value) {
+  Node& subject = session.node(node);
+  Require(index >= 0 && static_cast<size_t>(index) <= subject.num_inputs(), Describe(subject),
+          " has no input ", index);
+  subject.SetInput(index, VisibleValues(session, {value}, subject)[0]);
+}
+
+void SetInputs(Session& session, Key node, const Keys& inputs) {
+  Node& subject = session.node(node);
+  subject.SetInputs(VisibleValues(session, inputs, subject));
+}
+
+void SetAttribute(Session& session, Key node, const AttributeParts& attribute) {
+  Node& subject = session.node(node);
+  subject.SetAttribute(NewAttribute(session, attribute));
+}
+
+void RemoveAttribute(Session& session, Key node, const Text& name) {
+  session.node(node).RemoveAttribute(static_cast<std::string_view>(name));
+}
+
+Key AddSubgraph(Session& session, Key node, const Text& name) {
+  Node& owner = session.node(node);
+  Require(!name.empty(), "an attribute needs a name");
+  Require(owner.graph().depth() < kMaxGraphNesting, "subgraphs nest at most ", kMaxGraphNesting,
+          " deep");
+  Graph& body = owner.graph().NewSubgraph();
+  body.set_name(name);
+  owner.SetAttribute(Attribute::OfGraph(static_cast<std::string_view>(name), body));
+  return session.KeyOf(&body);
+}
+
+void EraseValue(Session& session, Key value) {
+  Value& subject = session.value(value);
+  Require(subject.producer() == nullptr, "a node's result is erased with the node");
+  RequireUnused(subject);
+  Graph& graph = subject.graph();
+  const bool is_input = subject.is_input();
+  if (subject.initializer() != nullptr) graph.RemoveInitializer(subject);
+  if (is_input) graph.RemoveInputsIf([&](const Value& input) { return &input == &subject; });
+}
+
+void SetValueName(Session& session, Key value, const Text& name) {
+  Value& subject = session.value(value);
+  const std::string_view old = subject.name();
+  if (name == old) return;
+  Require(!subject.is_pinned(), "the model's annotations refer to ", Quoted(old), " by name");
+  const Graph& graph = subject.graph();
+  if (subject.is_input() || subject.is_graph_output())
+    RequireFreeInInterface(graph, name, &subject);
+  subject.set_name(name);
+  for (size_t i = 0; subject.is_graph_output() && i < graph.num_outputs(); ++i) {
+    if (graph.output(i) == &subject && graph.port(i).name == old)
+      graph.port(i).name = subject.name();
+  }
+}
+
+void DeclareType(Session& session, Key value, const Text& type) {
+  Value& subject = session.value(value);
+  const Type* declared = TypeNamed(session.model(), type);
+  if (subject.is_input() || !subject.is_graph_output()) subject.set_declared_type(declared);
+  if (subject.initializer() == nullptr || subject.is_input()) {
+    subject.set_type(session.model().types().Unknown());
+  }
+  for (const Use& use : subject.uses()) {
+    if (use.is_graph_output()) use.user().graph().port(use.index()).declared_type = declared;
+  }
+}
+
+void SetInitializer(Session& session, Key value, const TensorParts& tensor) {
+  Value& subject = session.value(value);
+  Require(subject.producer() == nullptr, "a node's result cannot have stored data");
+  const Tensor* old = subject.initializer();
+  const bool was_external = old != nullptr && old->is_external();
+  const Tensor* data = &session.NewTensor(tensor);
+  if (was_external && data->element() != ElementType::kString) {
+    TensorSpec spec = data->spec();
+    spec.is_external = true;
+    subject.graph().SetInitializer(subject, *data);  // So that it is let go below.
+    data = &session.model().NewTensor(spec);
+  }
+  subject.graph().SetInitializer(subject, *data);
+  const bool is_constant = !subject.is_input() || session.model().ir_version() <= 3;
+  if (is_constant && subject.declared_type() != nullptr) subject.set_declared_type(&data->type());
+}
+
+void ReplaceAllUses(Session& session, Key value, Key other) {
+  const Value& old = session.value(value);
+  Value& replacement = session.value(other);
+  if (&old == &replacement) return;
+  for (const Use& use : old.uses()) {
+    if (&use.user() != replacement.producer()) RequireVisible(replacement, use.user());
+  }
+  for (Use& use : old.uses()) {
+    if (&use.user() != replacement.producer()) use.Set(&replacement);
+  }
+}
+
+}  // namespace graft::python

@@ -1,0 +1,37 @@
+"""Loads an ONNX or Caffe2 model, rewrites its graph and writes it back.
+
+graft.load("in.onnx").optimize().save("out.onnx")
+"""
+
+from graft import inliner, parser, printer, shape_inference
+from graft._errors import ErasedError, Error, ParseError
+from graft._ir import Function, Graph, Node, Reference, Use, Value
+from graft._model import Bound, Model, Part, Port, Report, load, parse
+from graft._simplify import simplify
+from graft._verify import Verdict, verify
+
+__all__ = [
+    "Bound",
+    "ErasedError",
+    "Error",
+    "Function",
+    "Graph",
+    "Model",
+    "Node",
+    "ParseError",
+    "Part",
+    "Port",
+    "Reference",
+    "Report",
+    "Use",
+    "Value",
+    "Verdict",
+    "inliner",
+    "load",
+    "parse",
+    "parser",
+    "printer",
+    "shape_inference",
+    "simplify",
+    "verify",
+]

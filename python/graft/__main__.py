@@ -1,0 +1,100 @@
+"""The wheel's `graft` command: the native one, and `graft verify`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+import graft
+
+_NATIVE = os.path.join(os.path.dirname(__file__), "bin", "graft")
+
+
+def shape(text: str) -> tuple[str, list[int]]:
+    name, sizes = text.rsplit(":", 1)
+    return name, [int(size) for size in sizes.split(",") if size.strip()]
+
+
+def binding(text: str) -> dict[str, int]:
+    pairs = (item.rsplit("=", 1) for item in text.split(","))
+    return {symbol.strip(): int(size) for symbol, size in pairs}
+
+
+def _read_inputs(path: str | None) -> dict[str, object]:
+    import zipfile
+
+    import numpy as np
+
+    if path is None:
+        return {}
+    with open(path, "rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise graft.Error(f"{path}: not an .npz file")
+    with np.load(path) as arrays:
+        return dict(arrays)
+
+
+def _verify(arguments: Sequence[str]) -> int:
+    import argparse
+
+    parser = argparse.ArgumentParser(
+        "graft verify", description="Compare the results of two models under onnxruntime."
+    )
+    add = parser.add_argument
+    add("a", metavar="A")
+    add("b", metavar="B")
+    add("--inputs", metavar="FILE.npz", help="arrays by input name; other inputs are random")
+    add(
+        "--input-shape",
+        metavar="NAME:DIMS",
+        type=shape,
+        action="append",
+        default=[],
+        help="of a random input",
+    )
+    add("--dim", metavar="SYMBOL=N", type=binding, action="append", default=[], help="default: 2")
+    add("--runs", metavar="N", type=int, default=1, help="default: 1")
+    add("--seed", metavar="N", type=int, default=0, help="default: 0")
+    add("--rtol", metavar="X", type=float, help="default: 2e-4, or 2e-2 for float16")
+    add("--atol", metavar="X", type=float, help="default: rtol times the largest element")
+    options = parser.parse_args(arguments)
+    try:
+        verdict = graft.verify(
+            options.a,
+            options.b,
+            _read_inputs(options.inputs),
+            shapes=dict(options.input_shape),
+            dims={symbol: size for each in options.dim for symbol, size in each.items()},
+            runs=options.runs,
+            seed=options.seed,
+            rtol=options.rtol,
+            atol=options.atol,
+        )
+    except ModuleNotFoundError as error:
+        sys.exit(f"graft: verify needs {error.name}: pip install 'graft-onnx[verify]'")
+    except (ValueError, OSError) as error:
+        sys.exit(
+            "graft: "
+            + "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(error))
+        )
+    print(verdict)
+    return 0 if verdict else 1
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["verify"]:
+        return _verify(arguments[1:])
+    if arguments in (["--help"], ["-h"]):
+        status = os.spawnv(os.P_WAIT, _NATIVE, ["graft", *arguments])
+        print("\n'graft verify A B' compares the results of two models under onnxruntime.")
+        return status
+    import signal
+
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that.
+    os.execv(_NATIVE, ["graft", *arguments])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

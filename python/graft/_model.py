@@ -1,0 +1,338 @@
+"""A model that lives in C++, and the passes on it."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union
+
+from graft import _native
+from graft._errors import Error, ParseError
+from graft._ir import Function, Graph
+
+if TYPE_CHECKING:
+    import onnx
+
+PathName = Union[str, "os.PathLike[str]"]
+# A list of names, or one string with commas between them.
+Names = Union[str, Iterable[str]]
+DataMode = Literal["as_loaded", "external", "embed", "keep"]
+_DATA_MODES = ("as_loaded", "external", "embed", "keep")
+
+
+class Port(NamedTuple):
+    """An input or an output of a part."""
+
+    name: str
+    type: str
+    padded_axis: int | None
+    rows_per_example: int
+
+
+class Part(NamedTuple):
+    """A group of nodes that `Model.partition` lowered to the function `name`."""
+
+    name: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    model: Model | None
+
+
+class Report(NamedTuple):
+    """What a pass did."""
+
+    counts: Mapping[str, int] = MappingProxyType({})
+    notices: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+
+
+class Bound(NamedTuple):
+    """The largest shape of a value. `dim_type` is "CONSTANT", "BATCH", "SEQ" or "UNKNOWN"."""
+
+    data_type: str
+    dims: tuple[int | None, ...] | None
+    dim_type: str
+
+
+def _path(path: PathName | None) -> str:
+    text = "" if path is None else os.fsdecode(path)
+    if "\0" in text:
+        raise Error(f"the path {text!r} has a null byte")
+    return text
+
+
+def _names(names: Names) -> list[str]:
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return list(names)
+
+
+def _data_mode(data: str) -> int:
+    if data not in _DATA_MODES:
+        raise Error(f"data is {data!r}; it must be one of {_DATA_MODES}")
+    return _DATA_MODES.index(data)
+
+
+def _shape_text(shape: str | Sequence[int | str | None]) -> str:
+    if isinstance(shape, str):
+        return shape
+    return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
+
+
+class Model:
+    """Made by `graft.load` or `graft.parse`.
+
+    Passes work in place, release the GIL and return the model. Threads may share one: each call
+    is atomic.
+    """
+
+    def __init__(self, session: _native.Session, has_folder: bool) -> None:
+        self._session = session
+        self._has_folder = has_folder
+        self.report = Report()
+        """Of the last pass."""
+
+    @property
+    def graph(self) -> Graph:
+        return Graph(self, _native.main_graph(self._session))
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        return tuple(Function(self, key) for key in _native.functions(self._session))
+
+    @property
+    def opsets(self) -> Mapping[str, int]:
+        return self.graph.opsets
+
+    @property
+    def ir_version(self) -> int:
+        return _native.ir_version(self._session)
+
+    @ir_version.setter
+    def ir_version(self, version: int) -> None:
+        _native.set_ir_version(self._session, version)
+
+    @property
+    def metadata(self) -> Mapping[str, str]:
+        """Read-only. To change it, assign a whole mapping."""
+        return MappingProxyType(dict(_native.metadata(self._session)))
+
+    @metadata.setter
+    def metadata(self, entries: Mapping[str, str]) -> None:
+        _native.set_metadata(self._session, list(entries.items()))
+
+    def optimize(
+        self,
+        *,
+        passes: Names = (),
+        skip: Names = (),
+        inline: bool = True,
+        exact: bool = False,
+        freeze_initializers: bool = False,
+        trust_value_info: bool = False,
+        fold_limit: int | None = None,
+        opset: int | None = None,
+        target_ops: Names = (),
+        max_rewrites: int | None = None,
+    ) -> Model:
+        """As `graft optimize`. The report counts the rewrites of each rule."""
+        report = _native.optimize(
+            self._session,
+            _names(passes),
+            _names(skip),
+            inline,
+            exact,
+            freeze_initializers,
+            trust_value_info,
+            fold_limit,
+            opset,
+            _names(target_ops),
+            max_rewrites,
+        )
+        return self._reported(report)
+
+    def inline(
+        self,
+        *,
+        only: Names = (),
+        exclude: Names = (),
+        schema_functions: bool = False,
+        functions_from: PathName | None = None,
+    ) -> Model:
+        """As `graft inline`. A function is named "DOMAIN:NAME"."""
+        choice = _names(only), _names(exclude), schema_functions, _path(functions_from)
+        return self._reported(_native.inline(self._session, *choice, None, False))
+
+    def infer_shapes(self, *, trust_value_info: bool = False) -> Model:
+        """As `graft infer`. The report's notices say where inference stopped."""
+        counts, stops = _native.infer_shapes(self._session, trust_value_info)
+        self.report = Report(dict(counts), tuple(stops))
+        return self
+
+    def fix_inputs(
+        self,
+        shapes: Mapping[str, str | Sequence[int | str | None]] | None = None,
+        dims: Mapping[str, int] | None = None,
+    ) -> Model:
+        """As `--input-shape` and `--dim`: `fix_inputs({"x": [1, 3, "h", "w"]}, {"batch": 1})`."""
+        _native.fix_shapes(
+            self._session,
+            [f"{name}:{_shape_text(shape)}" for name, shape in (shapes or {}).items()],
+            [f"{symbol}={size}" for symbol, size in (dims or {}).items()],
+        )
+        return self
+
+    def convert_opset(self, opset: int, *, exact: bool = False) -> Model:
+        """Raises or lowers the default domain's version."""
+        return self._reported(([], _native.convert_opset(self._session, opset, exact)))
+
+    def partition(
+        self,
+        *,
+        ops: Names = (),
+        block_ops: Names = (),
+        block_nodes: Iterable[str | int] = (),
+        min_ops: int = 1,
+        max_batch_size: int | None = None,
+        adjust_batch: bool = True,
+        part_models: bool = False,
+    ) -> Model:
+        """As `graft partition`. The report lists the parts, with `part_models` each as a model."""
+        report, parts = _native.partition(
+            self._session,
+            _names(ops),
+            _names(block_ops),
+            _names(block_nodes if isinstance(block_nodes, str) else map(str, block_nodes)),
+            min_ops,
+            max_batch_size,
+            adjust_batch,
+            part_models,
+        )
+        return self._reported(
+            report,
+            tuple(
+                Part(
+                    name,
+                    tuple(map(Port._make, inputs)),
+                    tuple(map(Port._make, outputs)),
+                    None if session is None else Model(session, self._has_folder),
+                )
+                for name, inputs, outputs, session in parts
+            ),
+        )
+
+    def extract(self, inputs: Names = (), outputs: Names = ()) -> Model:
+        """A new model that computes the named outputs from the named inputs. This one stays."""
+        session = _native.extract(self._session, _names(inputs), _names(outputs))
+        return Model(session, self._has_folder)
+
+    def bounds(self, max_batch_size: int, max_seq_size: int | None = None) -> dict[str, Bound]:
+        """As `graft bounds`: the largest shape of each value of the main graph."""
+        found = _native.bounds(self._session, max_batch_size, max_seq_size)
+        return {
+            name: Bound(
+                element.upper(),
+                None if dims is None else tuple(None if dim < 0 else dim for dim in dims),
+                dim_type,
+            )
+            for name, element, dims, dim_type in found
+        }
+
+    def check(self) -> Model:
+        """As `graft check`: raises Error with a line for each fault."""
+        return self._check(self._has_folder)
+
+    def copy(self) -> Model:
+        """An independent model. The weights are shared, since they never change."""
+        return Model(_native.copy(self._session), self._has_folder)
+
+    def save(
+        self,
+        path: PathName,
+        *,
+        data: DataMode = "as_loaded",
+        data_file: PathName | None = None,
+        init_out: PathName | None = None,
+    ) -> None:
+        """Writes it in the format that the extension names. `path` may be where it came from."""
+        places = _path(path), _data_mode(data), _path(data_file), _path(init_out)
+        for notice in _native.save_file(self._session, *places):
+            warnings.warn(notice, stacklevel=2)
+
+    def to_bytes(self) -> bytes:
+        """The binary format. External data is embedded, if the model came from a file."""
+        return _native.save_bytes(
+            self._session, _data_mode("embed" if self._has_folder else "keep")
+        )
+
+    def to_proto(self) -> onnx.ModelProto:
+        import onnx
+
+        return onnx.ModelProto.FromString(self.to_bytes())
+
+    def to_text(self, *, max_elements: int | None = None, types: bool = False) -> str:
+        """ONNX's text syntax, which parses back unless tensors over `max_elements` are left out.
+
+        `types` shows the types of each node's results in a comment.
+        """
+        return _native.model_text(self._session, max_elements, types)
+
+    def __str__(self) -> str:
+        return self.to_text(max_elements=16)
+
+    def __repr__(self) -> str:
+        return f"<graft.Model {self.graph.name!r}: {len(self.graph.nodes)} nodes>"
+
+    def __copy__(self) -> Model:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Model:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self.to_bytes(),)
+
+    def _check(self, checks_data: bool) -> Model:
+        if faults := _native.faults(self._session, checks_data):
+            raise Error("\n".join(faults))
+        return self
+
+    def _reported(self, report: _native.Report, parts: tuple[Part, ...] = ()) -> Model:
+        self.report = Report(dict(report[0]), tuple(report[1]), parts)
+        for notice in report[1]:
+            warnings.warn(notice, stacklevel=3)
+        return self
+
+
+def load(
+    source: PathName | bytes | bytearray | memoryview | onnx.ModelProto,
+    *,
+    caffe2: bool = False,
+    init: PathName | None = None,
+    trust_external_paths: bool = False,
+) -> Model:
+    """Reads a file, the bytes of one, or a ModelProto.
+
+    Large weights stay in their files until they are needed. `caffe2` reads a NetDef, and `init`,
+    which implies it, names the init net.
+    """
+    if isinstance(source, (str, os.PathLike)):
+        session = _native.load_file(_path(source), caffe2, _path(init), trust_external_paths)
+        return Model(session, has_folder=True)
+    if init is not None:
+        raise TypeError("with an init net, the predict net must be a path too")
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        return Model(_native.load_bytes(bytes(source), caffe2), has_folder=False)
+    if type(source).__name__ != ("NetDef" if caffe2 else "ModelProto"):
+        raise TypeError(f"expected a path, bytes or a ModelProto, not {type(source).__name__}")
+    return load(source.SerializeToString(), caffe2=caffe2)
+
+
+def parse(text: str) -> Model:
+    """Reads ONNX's text syntax."""
+    try:
+        return Model(_native.parse(text), has_folder=False)
+    except Error as error:
+        raise ParseError(*error.args) from None

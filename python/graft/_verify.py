@@ -1,0 +1,265 @@
+"""Comparing the results of two models under onnxruntime."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from graft._errors import Error
+from graft._ir import Value
+from graft._model import Model, PathName, load
+
+if TYPE_CHECKING:
+    import onnx
+
+_DEFAULT_DIM = 2
+# Inner values fetched in one run, which bounds the memory of the search for a difference.
+_PROBES_PER_RUN = 256
+
+
+class Verdict(NamedTuple):
+    """True if the models agree. Otherwise `value` names the first value that differs."""
+
+    ok: bool
+    message: str
+    value: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def runtime_inputs(model: Model) -> list[Value]:
+    """The inputs without a default."""
+    defaults = set(model.graph.initializers)
+    return [value for value in model.graph.inputs if value not in defaults]
+
+
+class _Tolerance(NamedTuple):
+    rtol: float | None
+    atol: float | None
+
+    def difference(self, a: Any, b: Any) -> str | None:
+        """How two results differ; None if they do not."""
+        import numpy as np
+
+        if isinstance(a, dict) and isinstance(b, dict) and a.keys() == b.keys():
+            return self.difference(np.array([*a.values()]), np.array([b[key] for key in a]))
+        if isinstance(a, list) and isinstance(b, list):
+            if len(a) != len(b):
+                return f"it has {len(a)} elements against {len(b)}"
+            return next(filter(None, map(self.difference, a, b)), None)
+        a, b = np.asarray(a), np.asarray(b)
+        if (a.dtype, a.shape) != (b.dtype, b.shape):
+            return f"it is {a.dtype}{list(a.shape)} against {b.dtype}{list(b.shape)}"
+        if a.dtype.kind in "fc":
+            rtol = self.rtol if self.rtol is not None else 2e-2 if a.itemsize <= 2 else 2e-4
+            largest = float(np.abs(a[np.isfinite(a)]).max(initial=0))
+            atol = self.atol if self.atol is not None else rtol * largest
+            wrong = ~np.isclose(b, a, rtol, atol, equal_nan=True)
+        else:
+            wrong = np.asarray(a != b)
+        if not wrong.any():
+            return None
+        at = tuple(int(i) for i in np.unravel_index(np.argmax(wrong), a.shape))
+        return (
+            f"{wrong.sum()} of {a.size} elements differ; at {list(at)}, {a[at]!s} against {b[at]!s}"
+        )
+
+
+class _Subject:
+    """One of the two models. A file goes to onnxruntime as it is, not as graft reads it."""
+
+    def __init__(self, source: Any, label: str, scratch: str, custom_lib: str | None) -> None:
+        self.model = source if isinstance(source, Model) else load(source)
+        is_path = isinstance(source, (str, os.PathLike))
+        self._label = os.fspath(source) if is_path else f"the {label} model"
+        self._scratch = os.path.join(scratch, f"{label}.onnx")
+        self._custom_lib = custom_lib
+        is_binary = is_path and self._label.lower().endswith((".onnx", ".pb"))
+        self._session = self._open(self._label if is_binary else self.model.copy())
+
+    def run(self, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+        return self._run(self._session, feed, names)
+
+    def probe(self, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+        """Runs it for inner values."""
+        self._session = None
+        model = self.model.copy()
+        inner = set(names) - set(model.graph.output_names)
+        for node in model.graph.nodes:
+            for value in node.outputs:
+                if value is not None and value.name in inner:
+                    inner.remove(value.name)
+                    model.graph.add_output(value)
+        return self._run(self._open(model), feed, names)
+
+    def _open(self, source: str | Model) -> Any:
+        import onnxruntime
+
+        if isinstance(source, Model):
+            source.save(self._scratch)
+            source = self._scratch
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 4
+        try:
+            if self._custom_lib:
+                options.register_custom_ops_library(self._custom_lib)
+            return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+        except Exception as error:  # Its exceptions have no closer base.
+            raise Error(f"onnxruntime cannot load {self._label}: {error}") from None
+
+    def _run(self, session: Any, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
+        taken = {value.name for value in self.model.graph.inputs}
+        try:
+            return session.run(list(names), {k: v for k, v in feed.items() if k in taken})
+        except Exception as error:
+            raise Error(f"onnxruntime cannot run {self._label}: {error}") from None
+
+
+def _random_feed(
+    models: Sequence[Model],
+    given: Mapping[str, Any],
+    shapes: Mapping[str, Sequence[int]],
+    dims: Mapping[str, int],
+    random: Any,
+) -> dict[str, Any]:
+    import numpy as np
+
+    first, second = ({value.name: value for value in runtime_inputs(m)} for m in models)
+    sizes: dict[Any, int] = {}
+    for name, value in first.items():
+        # A size that the second model or the caller fixes holds for the symbol everywhere.
+        fixed = np.shape(given[name]) if name in given else shapes.get(name, second[name].shape)
+        for dim, size in zip(value.shape or (), fixed or ()):
+            if isinstance(dim, str) and isinstance(size, int):
+                sizes[dim] = size
+    sizes.update(dims)
+    feed = dict(given)
+    for name, value in first.items():
+        if name in feed:
+            continue
+        declared = shapes.get(name, second[name].shape if value.shape is None else value.shape)
+        if value.dtype is None or declared is None:
+            raise Error(f"input {name!r} is no tensor of known rank, so its data must be given")
+        other = second[name].shape or declared
+        shape = [
+            next((d for d in pair if isinstance(d, int)), sizes.get(pair[0], _DEFAULT_DIM))
+            for pair in zip(declared, other)
+        ]
+        # 0 and 1 are valid as nearly any index or mask.
+        data = (
+            random.standard_normal(shape)
+            if value.dtype.kind == "f"
+            else random.integers(0, 2, shape)
+        )
+        feed[name] = np.asarray(data).astype(str if value.dtype.kind == "O" else value.dtype)
+    return feed
+
+
+def _sources(model: Model, output: str) -> Iterator[str]:
+    """The names of the results that `output` depends on, last first."""
+    needed = {model.graph.value(output)}
+    for node in reversed(model.graph.nodes):
+        results = [
+            value for value in reversed(node.outputs) if value is not None and value in needed
+        ]
+        if results:
+            readers = [node, *(inner for body in node.subgraphs for inner in body.walk())]
+            needed.update(value for reader in readers for value in reader.inputs if value)
+            yield from (value.name for value in results if value.name)
+
+
+def _first_difference(
+    a: _Subject, b: _Subject, output: str, feed: Mapping[str, Any], tolerance: _Tolerance
+) -> tuple[str, str] | None:
+    in_both = set(_sources(b.model, output))
+    names = [name for name in _sources(a.model, output) if name in in_both][::-1]
+    for start in range(0, len(names), _PROBES_PER_RUN):
+        batch = names[start : start + _PROBES_PER_RUN]
+        for name, left, right in zip(batch, a.probe(feed, batch), b.probe(feed, batch)):
+            if how := tolerance.difference(left, right):
+                return name, how
+    return None
+
+
+def _explain(
+    a: _Subject, b: _Subject, output: str, how: str, feed: Mapping[str, Any], tolerance: _Tolerance
+) -> Verdict:
+    message = f"output {output!r} differs: {how}"
+    try:
+        first = _first_difference(a, b, output, feed, tolerance)
+    except Error as error:
+        return Verdict(False, f"{message}\ninner values were not compared: {error}", output)
+    if first is None or first[0] == output:
+        return Verdict(False, message, output)
+    return Verdict(
+        False, f"{message}\nthe first value to differ is {first[0]!r}: {first[1]}", first[0]
+    )
+
+
+def _compare_interfaces(a: Model, b: Model) -> Verdict | None:
+    inputs = [{value.name for value in runtime_inputs(model)} for model in (a, b)]
+    outputs = [set(model.graph.output_names) for model in (a, b)]
+    for kind, (first, second) in (("input", inputs), ("output", outputs)):
+        for name in sorted(first ^ second):
+            owner = "first" if name in first else "second"
+            return Verdict(False, f"only the {owner} model has the {kind} {name!r}", name)
+    return None
+
+
+def _check_names(model: Model, inputs: Sequence[str], symbols: Sequence[str]) -> None:
+    known = {value.name: value.shape or () for value in model.graph.inputs}
+    for name in inputs:
+        if name not in known:
+            raise Error(f"the first model has no input named {name!r}")
+    for symbol in symbols:
+        if not any(symbol in shape for shape in known.values()):
+            raise Error(f"no input of the first model has a dim named {symbol!r}")
+
+
+def verify(
+    a: PathName | bytes | Model | onnx.ModelProto,
+    b: PathName | bytes | Model | onnx.ModelProto,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    runs: int = 1,
+    seed: int = 0,
+    rtol: float | None = None,
+    atol: float | None = None,
+    custom_lib: str | None = None,
+) -> Verdict:
+    """Runs both models under onnxruntime and compares their outputs.
+
+    Inputs that are not given are random; a dynamic dim comes from `shapes` or `dims`, or is 2.
+    `rtol` is 2e-4, or 2e-2 for float16, and `atol` is that times the value's largest element.
+    Raises Error if a model cannot be run.
+    """
+    import tempfile
+
+    import numpy as np
+
+    if runs < 1:
+        raise Error("runs must be at least 1")
+    tolerance, random = _Tolerance(rtol, atol), np.random.default_rng(seed)
+    with tempfile.TemporaryDirectory() as scratch:
+        first = _Subject(a, "first", scratch, custom_lib)
+        second = _Subject(b, "second", scratch, custom_lib)
+        mismatch = _compare_interfaces(first.model, second.model)
+        if mismatch is not None:
+            return mismatch
+        _check_names(first.model, [*(inputs or ()), *(shapes or ())], [*(dims or ())])
+        names = first.model.graph.output_names
+        for _ in range(runs):
+            models = first.model, second.model
+            feed = _random_feed(models, inputs or {}, shapes or {}, dims or {}, random)
+            for name, left, right in zip(names, first.run(feed, names), second.run(feed, names)):
+                if how := tolerance.difference(left, right):
+                    return _explain(first, second, name, how, feed, tolerance)
+    return Verdict(True, f"the outputs agree in {runs} {'run' if runs == 1 else 'runs'}")

@@ -1,0 +1,269 @@
+// The extension graft._native, and the only file that sees Python.
+//
+// It has functions and no classes, so Python can make no half-built object. Arguments are converted
+// before a model's lock is taken and results after it is released, so no Python code runs in the
+// middle of a call.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <unistd.h>
+
+#include "graft/python/edits.h"
+#include "graft/python/session.h"
+#include "graft/python/verbs.h"
+#include "graft/python/walk.h"
+
+namespace py = pybind11;
+
+namespace graft::python {
+namespace {
+
+constexpr char kSessionName[] = "graft.Session";
+constexpr char kOwnerName[] = "graft.Owner";
+
+template <typename T>
+PyObject* NewCapsule(const std::shared_ptr<T>& pointer, const char* name) {
+  const auto destroy = [](PyObject* capsule) {
+    delete static_cast<std::shared_ptr<T>*>(
+        PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
+  };
+  return PyCapsule_New(new std::shared_ptr<T>(pointer), name, destroy);
+}
+
+PyObject* NewString(std::string_view text) {
+  return PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape");
+}
+
+}  // namespace
+}  // namespace graft::python
+
+// NOLINTBEGIN(readability-identifier-naming): pybind11 chooses the names.
+namespace pybind11::detail {
+
+template <>
+struct type_caster<graft::python::Text> {
+  PYBIND11_TYPE_CASTER(graft::python::Text, const_name("str"));
+
+  bool load(handle source, bool /*convert*/) {
+    auto bytes = reinterpret_borrow<object>(source);
+    if (PyUnicode_Check(source.ptr())) {
+      bytes = reinterpret_steal<object>(
+          PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape"));
+      if (!bytes) throw error_already_set();
+    }
+    if (!PyBytes_Check(bytes.ptr())) return false;
+    value.assign(PyBytes_AS_STRING(bytes.ptr()), PyBytes_GET_SIZE(bytes.ptr()));
+    return true;
+  }
+  static handle cast(const graft::python::Text& text, return_value_policy, handle) {
+    return graft::python::NewString(text);
+  }
+};
+
+template <>
+struct type_caster<graft::python::Bytes> {
+  static constexpr auto name = const_name("bytes");
+  static handle cast(const graft::python::Bytes& data, return_value_policy, handle) {
+    return PyBytes_FromStringAndSize(data.bytes.data(), static_cast<Py_ssize_t>(data.bytes.size()));
+  }
+};
+
+template <>
+struct type_caster<graft::python::Owner> {
+  static constexpr auto name = const_name("object");
+  static handle cast(const graft::python::Owner& owner, return_value_policy, handle) {
+    return graft::python::NewCapsule(owner.memory, graft::python::kOwnerName);
+  }
+};
+
+template <>
+struct type_caster<graft::python::NewSession> {
+  static constexpr auto name = const_name("Session");
+  static handle cast(const graft::python::NewSession& made, return_value_policy, handle) {
+    if (made.session == nullptr) return none().release();
+    return graft::python::NewCapsule(made.session, graft::python::kSessionName);
+  }
+};
+
+}  // namespace pybind11::detail
+// NOLINTEND(readability-identifier-naming)
+
+namespace graft::python {
+namespace {
+
+// Lets other threads run Python.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // The interpreter is exiting and ends this daemon thread. Unwinding would free Python objects
+      // without the GIL.
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+Session& SessionOf(py::handle capsule) {
+  void* pointer = PyCapsule_GetPointer(capsule.ptr(), kSessionName);
+  if (pointer == nullptr) throw py::error_already_set();
+  return **static_cast<std::shared_ptr<Session>*>(pointer);
+}
+
+void Raise(const Failure& failure) {
+  const absl::Status& status = failure.status;
+  const py::module_ errors = py::module_::import("graft._errors");
+  py::object type = errors.attr(status.code() == kErased ? "ErasedError" : "Error");
+  if (failure.is_of_file && absl::IsNotFound(status)) {
+    type = py::reinterpret_borrow<py::object>(PyExc_FileNotFoundError);
+  } else if (failure.is_of_file && absl::IsPermissionDenied(status)) {
+    type = py::reinterpret_borrow<py::object>(PyExc_PermissionError);
+  }
+  const auto message = py::reinterpret_steal<py::object>(NewString(MessageOf(status)));
+  if (message) PyErr_SetObject(type.ptr(), message.ptr());
+}
+
+// Templates on the signature alone, which many of the functions share.
+class Binder {
+ public:
+  explicit Binder(py::module_& module) : module_(module) {}
+
+  // For a call too short to be worth handing over the GIL, unless it has to wait for the model.
+  template <typename Result, typename... Args>
+  void Quick(const char* name, Result (*function)(Session&, Args...)) {
+    Bind(name, function, true);
+  }
+  template <typename Result, typename... Args>
+  void Slow(const char* name, Result (*function)(Session&, Args...)) {
+    Bind(name, function, false);
+  }
+  template <typename Result, typename... Args>
+  void Free(const char* name, Result (*function)(Args...)) {
+    module_.def(name, [function](Args... args) {
+      const WithoutGil released;
+      return function(args...);
+    });
+  }
+
+ private:
+  template <typename Result, typename... Args>
+  void Bind(const char* name, Result (*function)(Session&, Args...), bool is_quick) {
+    module_.def(name, [function, is_quick](py::handle capsule, Args... args) {
+      Session& session = SessionOf(capsule);
+      std::optional<WithoutGil> released;
+      std::unique_lock lock(session.mutex(), std::defer_lock);
+      if (!is_quick || !lock.try_lock()) {
+        released.emplace();
+        lock.lock();
+      }
+      return function(session, args...);
+    });
+  }
+
+  py::module_& module_;
+};
+
+void BindVerbs(Binder& bind) {
+  bind.Free("load_file", LoadFile);
+  bind.Free("load_bytes", LoadBytes);
+  bind.Free("parse", ParseText);
+  bind.Slow("copy", Copy);
+  bind.Slow("save_file", SaveFile);
+  bind.Slow("save_bytes", SaveBytes);
+  bind.Slow("model_text", ModelText);
+  bind.Quick("ir_version", IrVersion);
+  bind.Slow("set_ir_version", ChangeIrVersion);
+  bind.Quick("metadata", Metadata);
+  bind.Quick("set_metadata", SetMetadata);
+  bind.Slow("optimize", RunOptimize);
+  bind.Slow("inline", RunInline);
+  bind.Slow("infer_shapes", RunInferShapes);
+  bind.Slow("fix_shapes", FixShapes);
+  bind.Slow("convert_opset", RunConvertOpset);
+  bind.Slow("faults", Faults);
+  bind.Slow("extract", RunExtract);
+  bind.Slow("partition", RunPartition);
+  bind.Slow("bounds", Bounds);
+}
+
+void BindWalk(Binder& bind) {
+  bind.Quick("main_graph", MainGraph);
+  bind.Quick("functions", Functions);
+  bind.Quick("function_name", FunctionName);
+  bind.Slow("function_text", FunctionText);
+  bind.Quick("imports", ImportsOf);
+  bind.Quick("graph_name", GraphName);
+  bind.Slow("graph_text", GraphText);
+  bind.Quick("graph_owner", GraphOwner);
+  bind.Quick("nodes", GraphNodes);
+  bind.Quick("inputs", GraphInputs);
+  bind.Quick("outputs", GraphOutputs);
+  bind.Quick("output_names", GraphOutputNames);
+  bind.Quick("initializers", GraphInitializers);
+  bind.Quick("find_value", FindValue);
+  bind.Quick("node_name", NodeName);
+  bind.Slow("node_text", NodeText);
+  bind.Quick("node_operator", NodeOperator);
+  bind.Quick("node_graph", NodeGraph);
+  bind.Quick("node_inputs", NodeInputs);
+  bind.Quick("node_outputs", NodeOutputs);
+  bind.Quick("node_subgraphs", NodeSubgraphs);
+  bind.Quick("attribute_names", AttributeNames);
+  bind.Quick("attribute", AttributeOf);
+  bind.Quick("value_name", ValueName);
+  bind.Quick("value_graph", ValueGraph);
+  bind.Quick("value_producer", ValueProducer);
+  bind.Quick("value_uses", ValueUses);
+  bind.Quick("value_type", ValueType);
+  bind.Slow("value_initializer", ValueInitializer);
+  bind.Slow("value_constant", ValueConstant);
+}
+
+void BindEdits(Binder& bind) {
+  bind.Quick("set_import", SetImport);
+  bind.Quick("set_graph_name", SetGraphName);
+  bind.Quick("add_input", AddInput);
+  bind.Quick("add_initializer", AddInitializer);
+  bind.Quick("add_output", AddOutput);
+  bind.Quick("set_output", SetOutput);
+  bind.Quick("remove_output", RemoveOutput);
+  bind.Quick("add_node", AddNode);
+  bind.Quick("erase_node", EraseNode);
+  bind.Quick("set_node_name", SetNodeName);
+  bind.Quick("set_operator", SetOperator);
+  bind.Quick("set_input", SetInput);
+  bind.Quick("set_inputs", SetInputs);
+  bind.Quick("set_attribute", SetAttribute);
+  bind.Quick("remove_attribute", RemoveAttribute);
+  bind.Quick("add_subgraph", AddSubgraph);
+  bind.Quick("erase_value", EraseValue);
+  bind.Quick("set_value_name", SetValueName);
+  bind.Quick("declare_type", DeclareType);
+  bind.Quick("set_initializer", SetInitializer);
+  bind.Quick("replace_all_uses", ReplaceAllUses);
+}
+
+}  // namespace
+}  // namespace graft::python
+
+PYBIND11_MODULE(_native, module) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const graft::python::Failure& failure) {
+      graft::python::Raise(failure);
+    }
+  });
+  graft::python::Binder bind(module);
+  graft::python::BindVerbs(bind);
+  graft::python::BindWalk(bind);
+  graft::python::BindEdits(bind);
+}
