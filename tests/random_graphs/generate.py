@@ -1,20 +1,22 @@
 """Chains patterns into a model, also within If, Loop, Scan and functions."""
 
 import arithmetic
+import idioms
 import movement
 from graphs import BOOL, I64, Builder, Value, is_static, sizes_of
 from onnx import helper
 
+PATTERNS = arithmetic.PATTERNS + movement.PATTERNS + idioms.PATTERNS
+FOR_IMAGES = {arithmetic.conv, arithmetic.pool, idioms.padded_pool, idioms.resize}
 MAX_ELEMENTS = 3000
 MAX_NESTING = 2
 
 
 def chain(g, x, length):
     """Applies `length` patterns, each to the result of the one before."""
-    patterns = arithmetic.PATTERNS + movement.PATTERNS
     nested = [branch, branch, loop, scan, call] * (len(g.scopes) <= MAX_NESTING)
     for _ in range(10 * length):
-        y = g.pick(*(g.favourites if g.chance(0.6) else patterns + nested))(g, x)
+        y = g.pick(*(g.favourites if g.chance(0.6) else PATTERNS + nested))(g, x)
         if y is not None and y.size <= MAX_ELEMENTS and y.rank <= 5:
             x, length = y, length - 1
         if length == 0:
@@ -124,8 +126,8 @@ def generate(seed):
     """The builder, which has the feeds, the model, and the values that are its outputs."""
     g = Builder(seed)
     # A few patterns prevail in each model, so that they meet each other often.
-    g.favourites = g.random.sample(arithmetic.PATTERNS + movement.PATTERNS, 3)
-    wants_image = arithmetic.conv in g.favourites or arithmetic.pool in g.favourites
+    g.favourites = g.random.sample(PATTERNS, 3)
+    wants_image = not FOR_IMAGES.isdisjoint(g.favourites)
     ends, values = [], g.scopes[0].values
     for _ in range(g.pick(1, 2, 4)):
         start = g.pick(*values) if values and g.chance(0.4) else g.random_input(wants_image)
