@@ -101,10 +101,26 @@ class Driver final : public EditListener {
       GRAFT_RETURN_IF_ERROR(RunPass(NameOf(phase), model_, options_, report_, [this] {
         for (size_t i = 0; i < roots_.size() && status_.ok(); ++i)
           RunPhase(*roots_[i], *rewriters_[i]);
+        if (phase_ == Phase::kCleanUp && status_.ok() && FactsMayDependOnHistory()) {
+          inference_.InferAll(model_.graph());
+          RunPhase(model_.graph(), *rewriters_[0]);
+        }
         return status_;
       }));
     }
     return absl::OkStatus();
+  }
+
+  // A value keeps the symbols that it had. Inferred anew, it might share an input's nameless one,
+  // or learn from a function that is simpler now.
+  bool FactsMayDependOnHistory() const {
+    if (report_.rewrites == 0 || is_stopped()) return false;
+    for (const Value* input : model_.graph().inputs()) {
+      for (const Dim dim : input->type().dims()) {
+        if (dim.is_symbolic() && dim.expr()->has_unnamed_symbol) return true;
+      }
+    }
+    return !model_.functions().empty();
   }
 
   void AddRoot(Graph& root) {

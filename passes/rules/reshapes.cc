@@ -154,7 +154,8 @@ constexpr Rule kRules[] = {
     Rule("squeeze-into-reduction", SqueezeIntoReduction,
          "ReduceSum(Squeeze(x)) => ReduceSum(x) over more axes, also across a table lookup")
         .At({Op::kSqueeze})
-        .In(Phase::kSink),
+        .In(Phase::kSink)
+        .Inexact(),  // A runtime orders a sum by the axes that it is given.
     Rule("gemm-between-reshapes", GemmBetweenReshapes,
          "Reshape(Gemm(Reshape(x), w, b)) => Add(MatMul(x, w), b)")
         .At(kViewOps)

@@ -149,11 +149,14 @@ bool IsOneRun(const IntList& axes) {
                             [](int64_t a, int64_t b) { return b != a + 1; }) == axes.end();
 }
 
-// `node` picks constant positions from a list that equals `shape`.
-bool PicksFrom(const Node& node, Dims shape) {
+// `node` picks constant positions from the shape of `source`.
+bool PicksFrom(const Node& node, const Value& source) {
   if (node.op() != Op::kGather && node.op() != Op::kSlice) return false;
+  // The Shape's contents may have other symbols than its input has by now.
+  const Node* shape = node.input(0)->ProducerIf(Op::kShape);
+  if (shape != nullptr && shape->input(0) == &source && shape->attributes().empty()) return true;
   const Contents* list = node.input(0)->contents();
-  return list != nullptr && ProvablyEqual(list->elements, shape);
+  return list != nullptr && ProvablyEqual(list->elements, source.type().dims());
 }
 
 // A Shape that gave `shape` would merge into a Concat, which other rules take apart again.
@@ -200,7 +203,7 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
                                                   Attribute::Int(Attr::kStart, axes->front())}));
     }
   }
-  if (is_shape || PicksFrom(node, shape) || IsSpelledByConcat(shape, node, rewriter))
+  if (is_shape || PicksFrom(node, *source) || IsSpelledByConcat(shape, node, rewriter))
     return NoMatch();
   if (!rewriter.CanCreate(Op::kGather)) return Declined("Gather is not available");
   Value* positions = is_list ? rewriter.Int64List(*axes) : rewriter.Int64Scalar(axes->front());
