@@ -164,6 +164,7 @@ void InferenceEngine::Begin(Graph& root, bool classify) {
   Forget(root, classify);
   if (root.function() != nullptr) return;
   is_extent_.clear();
+  calls_.clear();  // The functions may have been edited.
   for (Value* input : root.inputs()) {
     if (input->declared_type() == nullptr || input->constant() != nullptr) continue;
     input->set_type(WithSymbols(Believed(*input->declared_type(), /*with_symbols=*/true), root));

@@ -137,6 +137,7 @@ class Driver final : public EditListener {
 
   void RunPhase(Graph& root, Rewriter& rewriter) {
     rewriter_ = &rewriter;
+    opset_ = root.opset();
     for (int left = phase_ == Phase::kCleanUp ? kMaxCleanUps : 1; left > 0; --left) {
       const uint64_t before = report_.rewrites;
       model_.Recycle();
@@ -199,7 +200,7 @@ class Driver final : public EditListener {
       const bool is_due =
           rule.phase == phase_ ||
           (rule.phase < phase_ && (marks.is_near_edit || phase_ == Phase::kCleanUp));
-      if (!is_due || is_stopped()) continue;
+      if (!is_due || rule.least_opset > opset_ || is_stopped()) continue;
       rewriter_->InsertBefore(node);
       if (!Record(index, rule.apply(node, *rewriter_))) continue;
       created_.push_back(&node);
@@ -324,6 +325,7 @@ class Driver final : public EditListener {
 
   Phase phase_ = Phase::kSimplify;
   Rewriter* rewriter_ = nullptr;
+  int64_t opset_ = 0;
   uint64_t budget_ = 1000;
   absl::Status status_;
 

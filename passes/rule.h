@@ -100,6 +100,12 @@ struct Rule {
     rule.phase = own_phase;
     return rule;
   }
+  // It is tried only where the default domain has at least this version.
+  constexpr Rule Since(int opset) const {
+    Rule rule = *this;
+    rule.least_opset = opset;
+    return rule;
+  }
   // It may change rounding or signed zeros, so --exact leaves it out.
   constexpr Rule Inexact() const {
     Rule rule = *this;
@@ -113,6 +119,7 @@ struct Rule {
   ApplyToConstant apply_to_constant = nullptr;
   OpSet roots;
   Traits root_traits = 0;
+  int least_opset = 0;
   Phase phase = Phase::kSimplify;
   bool is_exact = true;
 };

@@ -19,6 +19,7 @@ namespace {
 using operands::ElementOf;
 using operands::IsAbout;
 using operands::IsSingleOrHalf;
+using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 using operands::SplitFactor;
 using operands::SplitScalar;
@@ -283,18 +284,22 @@ Outcome FuseMish(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("fuse-gelu", FuseGelu, "x * (1 + Erf(x / sqrt(2))) / 2, or the form with Tanh => Gelu(x)")
         .At({Op::kMul, Op::kDiv, Op::kNeg})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     // Early, before a Conv takes the + 3 for a bias.
     Rule("fuse-hard-sigmoid", FuseHardSigmoid, "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)")
         .At({Op::kClip, Op::kMul, Op::kDiv})
+        .Since(kNumpyBroadcasting)
         .Inexact(),
     Rule("fuse-hard-swish", FuseHardSwish, "x * HardSigmoid(x) => HardSwish(x)")
         .At({Op::kMul})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("fuse-mish", FuseMish, "x * Tanh(Softplus(x)) => Mish(x)")
         .At({Op::kMul})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
 };

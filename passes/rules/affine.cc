@@ -17,6 +17,7 @@ namespace {
 
 using operands::AddSuccessor;
 using operands::ElementOf;
+using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 using operands::WeightLayout;
 
@@ -82,7 +83,7 @@ std::optional<NumberList> ChannelVector(const Value* value, const Layer& layer) 
 
 bool IsInferenceBatchNorm(const Node& node) {
   return node.num_outputs() == 1 && node.Int(Attr::kTrainingMode) == 0 &&
-         node.Int(Attr::kSpatial, 1) == 1 && node.graph().opset() >= 7;
+         node.Int(Attr::kSpatial, 1) == 1;
 }
 
 // What one node does.
@@ -380,29 +381,35 @@ constexpr Rule kRules[] = {
     Rule("affine-into-conv", FoldIntoConv,
          "BatchNormalization, Mul and Add into the Conv or ConvTranspose before them")
         .At(kSteps)
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("affine-into-gemm", FoldIntoGemm,
          "BatchNormalization, Mul and Add into the Gemm before them")
         .At(kSteps)
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("affine-into-normalization", FoldIntoNormalization,
          "Mul and Add into the gain and bias of the normalization before them")
         .At(kSteps)
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("affine-into-matmul", FoldIntoMatMul, "(x @ W + b) * s => x @ (W * s) + b * s")
         .At(kScales)
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("scale-across-moves", FoldScaleAcrossMoves,
          "Transpose(Reshape(x @ W + b)) * s => Transpose(Reshape(x @ (W * s) + b * s))")
         .At({Op::kDiv, Op::kMul, Op::kNeg})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("input-scale-into-matmul", FoldInputScale, "(x * s) @ W => x @ (W * s)")
         .At({Op::kMatMul})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
 };

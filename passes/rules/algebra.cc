@@ -16,6 +16,7 @@ namespace {
 using operands::ElementOf;
 using operands::FillOf;
 using operands::HasShapeOf;
+using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -220,30 +221,43 @@ Outcome DropDropout(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("drop-neutral-operand", DropNeutralOperand, "x * 1, x / 1, x - 0, And(x, true) => x")
         .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv, Op::kPow, Op::kAnd, Op::kOr, Op::kXor,
-             Op::kMin, Op::kMax}),
-    Rule("drop-added-zero", DropAddedZero, "x + 0.0 => x").At({Op::kAdd, Op::kSub}).Inexact(),
+             Op::kMin, Op::kMax})
+        .Since(kNumpyBroadcasting),
+    Rule("drop-added-zero", DropAddedZero, "x + 0.0 => x")
+        .At({Op::kAdd, Op::kSub})
+        .Since(kNumpyBroadcasting)
+        .Inexact(),
     Rule("keep-absorbing-operand", KeepAbsorbingOperand,
          "And(x, false) => false, Or(x, true) => true, integer x * 0 => 0")
-        .At({Op::kAnd, Op::kOr, Op::kMul}),
+        .At({Op::kAnd, Op::kOr, Op::kMul})
+        .Since(kNumpyBroadcasting),
     Rule("fill-to-scalar", FillToScalar, "Min(x, ConstantOfShape(Shape(x))) => Min(x, c)")
-        .AtTraits(kBroadcasting),
+        .AtTraits(kBroadcasting)
+        .Since(kNumpyBroadcasting),
     Rule("drop-lone-operand", DropLoneOperand, "Sum(x), Max(x, x), And(x, x) => x")
-        .At({Op::kSum, Op::kMean, Op::kMin, Op::kMax, Op::kAnd, Op::kOr}),
+        .At({Op::kSum, Op::kMean, Op::kMin, Op::kMax, Op::kAnd, Op::kOr})
+        .Since(kNumpyBroadcasting),
     Rule("cancel-negations", CancelNegations, "Neg(Neg(x)), Not(Not(x)) => x")
         .At({Op::kNeg, Op::kNot, Op::kBitwiseNot}),
     Rule("drop-repeated-function", DropRepeatedFunction,
          "Abs(Abs(x)) => Abs(x), Ceil(Floor(x)) => Floor(x)")
         .At({Op::kAbs, Op::kSign, Op::kFloor, Op::kCeil, Op::kRound}),
     Rule("absorb-negation", AbsorbNegation, "x + Neg(y) => x - y, x - Neg(y) => x + y")
-        .At({Op::kAdd, Op::kSub}),
+        .At({Op::kAdd, Op::kSub})
+        .Since(kNumpyBroadcasting),
     Rule("divide-by-denominator", DivideByDenominator, "x * (1 / y) => x / y")
         .At({Op::kMul})
+        .Since(kNumpyBroadcasting)
         .Inexact(),
     Rule("invert-comparison", InvertComparison, "Not(x < y) => x >= y, for integers")
-        .At({Op::kNot}),
+        .At({Op::kNot})
+        .Since(kNumpyBroadcasting),
     Rule("select-known-arm", SelectKnownArm, "Where(true, x, y), Where(c, x, x) => x")
-        .At({Op::kWhere}),
-    Rule("swap-arms", SwapArms, "Where(Not(c), x, y) => Where(c, y, x)").At({Op::kWhere}),
+        .At({Op::kWhere})
+        .Since(kNumpyBroadcasting),
+    Rule("swap-arms", SwapArms, "Where(Not(c), x, y) => Where(c, y, x)")
+        .At({Op::kWhere})
+        .Since(kNumpyBroadcasting),
     Rule("drop-dropout", DropDropout, "Dropout(x) => x, outside training").At({Op::kDropout}),
 };
 

@@ -18,6 +18,7 @@ using operands::Bounds;
 using operands::BoundsOf;
 using operands::ElementOf;
 using operands::IsSingleOrHalf;
+using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 using operands::WithScalar;
 
@@ -159,13 +160,19 @@ Outcome PoolBeforeRelu(Node& node, Rewriter& rewriter) {
 
 constexpr Rule kRules[] = {
     Rule("merge-bounds", MergeBounds, "Two of Clip, Relu, Min and Max with constants => one")
-        .At({Op::kClip, Op::kRelu, Op::kMin, Op::kMax}),
-    Rule("max-to-relu", MaxToRelu, "Max(x, 0) => Relu(x)").At({Op::kMax}).Inexact(),
+        .At({Op::kClip, Op::kRelu, Op::kMin, Op::kMax})
+        .Since(kNumpyBroadcasting),
+    Rule("max-to-relu", MaxToRelu, "Max(x, 0) => Relu(x)")
+        .At({Op::kMax})
+        .Since(kNumpyBroadcasting)
+        .Inexact(),
     Rule("max-to-leaky-relu", MaxToLeakyRelu, "Max(x, a * x) => LeakyRelu(x), for 0 < a <= 1")
         .At({Op::kMax})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse),
     Rule("where-to-leaky-relu", WhereToLeakyRelu, "Where(x > 0, x, a * x) => LeakyRelu(x)")
         .At({Op::kWhere})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse),
     // Last, when sinking has shown what the Relu follows.
     Rule("pool-before-relu", PoolBeforeRelu, "MaxPool(Relu(x)) => Relu(MaxPool(x))")

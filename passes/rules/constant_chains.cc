@@ -13,6 +13,7 @@
 namespace graft {
 namespace {
 
+using operands::kNumpyBroadcasting;
 using operands::LargestOf;
 using operands::SmallestNormalOf;
 
@@ -164,10 +165,12 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("merge-integer-constants", MergeIntegerConstants,
          "(x + a) + b => x + (a + b), (x * a) * b => x * (a * b), for integers")
-        .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv}),
+        .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv})
+        .Since(kNumpyBroadcasting),
     Rule("merge-float-constants", MergeFloatConstants,
          "(x + a) + b => x + (a + b), (x * a) / b => x * (a / b), for floats")
         .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv})
+        .Since(kNumpyBroadcasting)
         .Inexact(),
 };
 

@@ -14,6 +14,7 @@ namespace graft {
 namespace {
 
 using operands::ElementOf;
+using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 
 Outcome FuseGemm(Node& add, Rewriter& rewriter) {
@@ -117,12 +118,14 @@ Outcome MergeProjections(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("fuse-gemm", FuseGemm, "MatMul(a, b) + c => Gemm(a, b, c), for matrices")
         .At({Op::kAdd})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     // Last, when the scales have gone into the weights.
     Rule("merge-projections", MergeProjections,
          "x @ A + a, x @ B + b => Split(x @ [A B] + [a b]), for narrow matrices")
         .At({Op::kMatMul})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kCleanUp)
         .Inexact(),
 };

@@ -10,6 +10,9 @@
 
 namespace graft::operands {
 
+// Before this opset, attributes said how the arithmetic operators broadcast.
+inline constexpr int kNumpyBroadcasting = 7;
+
 // The producer of `user`'s input, if it would die with `user`, is not opaque, and is in the same
 // graph, so that a fusion does not move its work into a loop.
 inline Node* SoleProducer(const Node& user, size_t input) {

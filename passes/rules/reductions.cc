@@ -11,6 +11,7 @@ namespace {
 
 using operands::ElementOf;
 using operands::IsSingleOrHalf;
+using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 
 // The one axis that a Reduce node reduces and keeps, counted from the end if the rank is known.
@@ -95,14 +96,17 @@ Outcome MeanToGlobalPool(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("fuse-softmax", FuseSoftmax, "Exp(x) / ReduceSum(Exp(x)) => Softmax(x)")
         .At({Op::kDiv})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("fuse-log-softmax", FuseLogSoftmax, "x - Log(ReduceSum(Exp(x))) => LogSoftmax(x)")
         .At({Op::kSub})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("drop-softmax-shift", DropSoftmaxShift, "Softmax(x - ReduceMax(x)) => Softmax(x)")
         .At({Op::kSoftmax, Op::kLogSoftmax})
+        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     // Last, since a Transpose sinks through a ReduceMean but not through a pool.

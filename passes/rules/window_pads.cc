@@ -144,6 +144,7 @@ constexpr Rule kRules[] = {
     Rule("pad-into-average-pool", PadIntoAveragePool,
          "AveragePool(Pad(x)) => AveragePool(x), for a fill of zero")
         .At({Op::kAveragePool})
+        .Since(7)
         .In(Phase::kFuse)
         .Inexact(),
     Rule("pad-into-max-pool", PadIntoMaxPool,
