@@ -58,6 +58,7 @@ graft_library(
         "pass_flags.h",
         "passes.cc",
         "print.cc",
+        "ssa.cc",
     ],
     hdrs = ["verbs.h"],
     deps = [
@@ -71,6 +72,7 @@ graft_library(
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
+        "//passes/caffe2",
         "//passes/partition",
         "//passes/partition:bounds",
         "//passes/partition:extract",

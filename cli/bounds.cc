@@ -4,6 +4,7 @@
 #include "graft/cli/files.h"
 #include "graft/cli/json.h"
 #include "graft/cli/verbs.h"
+#include "graft/passes/caffe2/caffe2.h"
 
 namespace graft::cli {
 namespace {
@@ -48,7 +49,9 @@ absl::Status RunBounds(Command& command) {
   options.registry = &registry;
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
-  const absl::StatusOr<std::vector<BoundShape>> bounds = InferBounds(*model, options);
+  const absl::StatusOr<std::vector<BoundShape>> bounds = model->dialect() == Model::Dialect::kOnnx
+                                                             ? InferBounds(*model, options)
+                                                             : caffe2::InferBounds(*model, options);
   GRAFT_RETURN_IF_ERROR(input.Blame(bounds.status()));
   return WriteBounds(options, *bounds, command.console());
 }

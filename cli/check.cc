@@ -1,6 +1,7 @@
 #include "graft/cli/files.h"
 #include "graft/cli/verbs.h"
 #include "graft/ir/verify.h"
+#include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/partition/fit.h"
 
@@ -11,6 +12,7 @@ constexpr size_t kMaxFaultsShown = 20;
 
 absl::Status ReportTypeFaults(Command& command, const Input& input, Model& model) {
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
+  if (model.dialect() != Model::Dialect::kOnnx) return input.Blame(caffe2::CheckShapes(model));
   std::vector<std::string> faults = CheckTypes(model, &registry);
   if (faults.empty()) return absl::OkStatus();
   if (faults.size() > kMaxFaultsShown + 1) {

@@ -41,6 +41,7 @@ constexpr Verb kVerbs[] = {
     {"extract", RunExtract, "Cut out the model between named values"},
     {"partition", RunPartition, "Gather what an accelerator supports into parts"},
     {"bounds", RunBounds, "Give each value's largest shape, as JSON"},
+    {"ssa", RunSsa, "Give each write of a Caffe2 blob a name of its own"},
     {"passes", RunPasses, "List the passes and rules of optimize"},
 };
 

@@ -17,7 +17,7 @@ absl::Status RunConvert(Command& command) {
   command.Example("model.onnx split.onnx --external-data");
   GRAFT_RETURN_IF_ERROR(command.Parse());
 
-  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   if (opset) {
     GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
     options.registry = &registry;

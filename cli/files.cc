@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/ir_version.h"
 
 namespace graft::cli {
@@ -70,6 +72,8 @@ absl::Status Output::Save(Model& model) const {
   if (path_ == "-" && Console::OutputIsTerminal()) {
     return UsageError("a binary model is not written to a terminal; 'graft print' shows one");
   }
+  if (ir_version_ && model.dialect() != Model::Dialect::kOnnx)
+    return UsageError("a Caffe2 net has no IR version");
   if (ir_version_) GRAFT_RETURN_IF_ERROR(SetIrVersion(model, *ir_version_));
   SaveOptions options = options_;
   if (external_data_) options.data = DataMode::kExternal;
@@ -78,6 +82,19 @@ absl::Status Output::Save(Model& model) const {
   options.on_notice = [this](std::string_view message) { console_.Warn(message); };
   console_.Stage("writing");
   return graft::Save(model, path_, options);
+}
+
+absl::StatusOr<std::unique_ptr<Model>> LoadFor(const Input& input, const Output& output) {
+  GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, input.Load());
+  const bool wants_onnx = FormatOf(output.path()) == Format::kOnnxText ||
+                          absl::EndsWithIgnoreCase(output.path(), ".onnx");
+  if (model->dialect() == Model::Dialect::kOnnx || !wants_onnx) return model;
+  Console& console = input.command().console();
+  console.Stage("exporting");
+  absl::StatusOr<caffe2::Export> exported = caffe2::ExportToOnnx(*model);
+  GRAFT_RETURN_IF_ERROR(input.Blame(exported.status()));
+  for (const std::string& notice : exported->notices) console.Warn(notice);
+  return std::move(exported->model);
 }
 
 std::optional<uint64_t> FileSize(const std::string& path) {

@@ -32,6 +32,7 @@ class Input {
   absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& path,
                                               const std::string& init_net) const;
 
+  Command& command() const { return command_; }
   const std::string& path() const { return path_; }
   // Puts the file's name before the message of a pass, which knows no files.
   absl::Status Blame(const absl::Status& status) const;
@@ -62,6 +63,9 @@ class Output {
   bool embed_data_ = false;
   bool keep_data_ = false;
 };
+
+// Loads the input, and exports a Caffe2 model if the output's extension is ONNX's.
+absl::StatusOr<std::unique_ptr<Model>> LoadFor(const Input& input, const Output& output);
 
 // Nothing for "-" and for what is not a regular file.
 std::optional<uint64_t> FileSize(const std::string& path);

@@ -59,7 +59,9 @@ absl::Status RunInfer(Command& command) {
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
   options.registry = &registry;
 
-  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
+  if (model->dialect() != Model::Dialect::kOnnx)
+    return UsageError("a NetDef cannot hold shapes: see 'graft bounds', or write an .onnx file");
   command.console().Stage("inferring");
   const std::string summary = Summary(InferShapes(*model, options));
   GRAFT_RETURN_IF_ERROR(output.Save(*model));

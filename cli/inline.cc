@@ -51,7 +51,7 @@ absl::Status RunInline(Command& command) {
     if (library->functions().empty()) return Invalid(library_path, ": it defines no function");
     options.library = library.get();
   }
-  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   summary.Before(*model, input.path());
   command.console().Stage("inlining");
   const absl::StatusOr<InlineReport> report = Inline(*model, options);

@@ -32,7 +32,7 @@ absl::Status RunOptimize(Command& command) {
   options.inline_functions = !no_inline;
   GRAFT_RETURN_IF_ERROR(passes.Apply(options));
 
-  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   summary.Before(*model, input.path());
   const absl::StatusOr<OptimizeReport> report = Optimize(*model, options);
   if (absl::IsNotFound(report.status())) return AsUsageError(report.status());

@@ -43,9 +43,10 @@ std::string PortsAsJson(const std::vector<Part::Port>& ports, const Sources* sou
 
 }  // namespace
 
-absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model) {
+absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model,
+                    std::optional<Format> format) {
   GRAFT_ASSIGN_OR_RETURN(const std::string path, PathIn(folder, file));
-  return Save(model, path);
+  return Save(model, path, {format});
 }
 
 absl::Status WriteManifest(const std::string& folder, const Model& model,

@@ -7,13 +7,15 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "graft/io/io.h"
 #include "graft/ir/model.h"
 #include "graft/passes/partition/partition.h"
 
 namespace graft::cli {
 
 // Saves `model` in `folder`, which is made if need be.
-absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model);
+absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model,
+                    std::optional<Format> format = std::nullopt);
 
 // Writes "manifest.json": the parts' files, and where each input comes from.
 absl::Status WriteManifest(const std::string& folder, const Model& model,

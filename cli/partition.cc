@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "graft/cli/files.h"
 #include "graft/cli/part_files.h"
 #include "graft/cli/pass_flags.h"
 #include "graft/cli/table.h"
 #include "graft/cli/verbs.h"
+#include "graft/passes/caffe2/caffe2.h"
 
 namespace graft::cli {
 namespace {
@@ -45,6 +47,20 @@ void WriteFilesOfEachPart(const std::string& parts_dir, const std::string& debug
   };
 }
 
+absl::StatusOr<PartitionReport> LowerNet(Model& net, caffe2::OnnxifiOptions options,
+                                         const std::string& debug_dir) {
+  if (!options.cut.max_batch_size) return UsageError("a Caffe2 net needs --max-batch-size");
+  options.serialize = [](Model& payload) { return SaveToBytes(payload); };
+  if (!debug_dir.empty()) {
+    options.dump = [&](std::string_view stage, int64_t id, Model& model) {
+      const char* extension = model.dialect() == Model::Dialect::kOnnx ? ".onnx_txt" : ".pb_txt";
+      return SaveIn(debug_dir, StrCat("debug_", stage, "_net_", id, extension), model,
+                    Format::kProtoText);
+    };
+  }
+  return caffe2::LowerToOnnxifi(net, options);
+}
+
 }  // namespace
 
 absl::Status RunPartition(Command& command) {
@@ -53,6 +69,14 @@ absl::Status RunPartition(Command& command) {
   std::optional<int64_t> max_seq_size;
   bool no_adjust_batch = false;
   std::string parts_dir;
+  caffe2::Payload payload = caffe2::Payload::kOnnx;
+  const auto take_payload = [&](const std::string& value) {
+    const std::string name = absl::AsciiStrToLower(value);
+    if (name == "caffe2") payload = caffe2::Payload::kCaffe2;
+    return name == "caffe2" || name == "onnx"
+               ? absl::OkStatus()
+               : Invalid(Quoted(value), " is neither onnx nor caffe2");
+  };
   std::string debug_dir;
   command.Words("--ops", options.ops, "The back end's operators (default: all that graft knows)");
   command.Words("--block-ops", options.block_ops, "Keep these operators on the host");
@@ -64,6 +88,8 @@ absl::Status RunPartition(Command& command) {
   command.Integer("--max-seq-size", max_seq_size, 1, "The bound on every other dynamic dim");
   command.Switch("--no-adjust-batch", no_adjust_batch,
                  "Do not pad: the back end handles the batch");
+  command.Option("--payload", "onnx|caffe2", take_payload,
+                 "What the Onnxifi operators of a Caffe2 net hold (default: onnx)");
   command.Text("--parts-dir", "DIR", parts_dir, "Also write each part as a model, and a manifest");
   command.Text("--debug-dir", "DIR", debug_dir, "Dump each group before and after, as text");
   Input input(command);
@@ -77,8 +103,15 @@ absl::Status RunPartition(Command& command) {
   GRAFT_RETURN_IF_ERROR(pass_flags.Apply(options.preparation));
   WriteFilesOfEachPart(parts_dir, debug_dir, options);
 
-  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
-  const absl::StatusOr<PartitionReport> report = Partition(*model, options);
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
+  const bool is_onnx = model->dialect() == Model::Dialect::kOnnx;
+  if (is_onnx && payload == caffe2::Payload::kCaffe2)
+    return UsageError("--payload caffe2 is for a Caffe2 net");
+  if (!is_onnx && !parts_dir.empty())
+    return UsageError("a Caffe2 net holds its parts itself; --debug-dir shows them");
+  const absl::StatusOr<PartitionReport> report =
+      is_onnx ? Partition(*model, options)
+              : LowerNet(*model, {options, max_seq_size, payload}, debug_dir);
   GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
   if (!parts_dir.empty()) {
     GRAFT_RETURN_IF_ERROR(

@@ -29,6 +29,10 @@ absl::Status RunPrint(Command& command) {
   GRAFT_RETURN_IF_ERROR(command.Parse());
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
+  if (full && model->dialect() == Model::Dialect::kCaffe2) {
+    GRAFT_ASSIGN_OR_RETURN(const std::string text, SaveToBytes(*model, {Format::kProtoText}));
+    return command.console().Write(text);
+  }
   PrintOptions options;
   options.escape_controls = !full || Console::OutputIsTerminal();
   if (!full) {

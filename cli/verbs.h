@@ -20,6 +20,7 @@ absl::Status RunOptimize(Command& command);
 absl::Status RunPartition(Command& command);
 absl::Status RunPasses(Command& command);
 absl::Status RunPrint(Command& command);
+absl::Status RunSsa(Command& command);
 
 }  // namespace graft::cli
 

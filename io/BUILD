@@ -19,6 +19,8 @@ graft_library(
 graft_library(
     name = "io",
     srcs = [
+        "caffe2_files.cc",
+        "caffe2_files.h",
         "load.cc",
         "save.cc",
         "sniff.cc",
@@ -29,6 +31,7 @@ graft_library(
         ":replace",
         "//printer",
         "//printer:parser",
+        "//serialization:caffe2",
         "//serialization:onnx",
         "//serialization:textproto",
         "//serialization:wire",

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/sniff.h"
 #include "graft/ir/status.h"
@@ -41,7 +42,7 @@ class Loader {
         origin_(std::make_shared<ModelOrigin>(path, options.trust_external_paths)) {}
 
   ModelOr FromFile(const std::shared_ptr<const InputFile>& file, Format format) {
-    if (format == Format::kBinary && file->size() > kMaxWholeFileBytes) {
+    if (!is_caffe2() && format == Format::kBinary && file->size() > kMaxWholeFileBytes) {
       std::string head(kSniffedBytes, '\0');
       GRAFT_RETURN_IF_ERROR(file->Read(0, head.size(), head.data()));
       ModelOr model = FromLargeFile(file);
@@ -58,9 +59,7 @@ class Loader {
   }
 
   ModelOr FromImage(const std::shared_ptr<const Image>& image, std::optional<Format> stated) {
-    if (options_.dialect == Model::Dialect::kCaffe2 || !options_.init_net.empty()) {
-      return absl::UnimplementedError("this build of graft cannot read Caffe2 models");
-    }
+    if (is_caffe2()) return LoadCaffe2(name_, image, options_.init_net);
     const std::string_view bytes = image->bytes();
     Format format = stated.value_or(LooksLikeText(bytes) ? Format::kOnnxText : Format::kBinary);
     if (format == Format::kOnnxText && wire::StartsLikeTextProto(bytes, wire::OnnxModelSchema())) {
@@ -73,6 +72,10 @@ class Loader {
   }
 
  private:
+  bool is_caffe2() const {
+    return options_.dialect == Model::Dialect::kCaffe2 || !options_.init_net.empty();
+  }
+
   ModelOr FromLargeFile(const std::shared_ptr<const InputFile>& file) {
     if (file->size() > wire::kMaxMessageBytes) return TooLarge();
     GRAFT_ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image,
@@ -103,7 +106,10 @@ class Loader {
 
   // Where the input is plainly something else, that says more than the first bad byte does.
   ModelOr Explained(ModelOr model, std::string_view head, Format format) const {
-    const std::string_view instead = model.ok() ? "" : WhatItIsInstead(head, format);
+    if (model.ok()) return model;
+    const std::string_view instead =
+        IsCaffe2Net(head) ? "it is a Caffe2 net; read it with --from caffe2 or --init INIT_NET"
+                          : WhatItIsInstead(head, format);
     if (instead.empty()) return model;
     return Invalid(Printable(name_), ": not an ONNX model: ", instead);
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/replace.h"
 #include "graft/ir/settle.h"
@@ -63,9 +64,11 @@ class Saver {
 
   // Finds every error but those of the disk, and writes nothing.
   absl::Status Plan() {
-    if (model_.dialect() == Model::Dialect::kCaffe2) {
-      return absl::UnimplementedError("this build of graft cannot write Caffe2 models");
+    if (is_caffe2()) {
+      if (options_.data != DataMode::kExternal) return absl::OkStatus();
+      return Invalid("a Caffe2 model keeps its weights in its init net, not in external data");
     }
+    if (!options_.init_net.empty()) return Invalid("only a Caffe2 model has an init net");
     if (is_stream() && options_.data == DataMode::kExternal) {
       return Invalid("external data needs a path for the model, not a stream");
     }
@@ -111,6 +114,8 @@ class Saver {
   }
 
  private:
+  bool is_caffe2() const { return model_.dialect() == Model::Dialect::kCaffe2; }
+
   bool MayHaveReferences() const {
     if (options_.data == DataMode::kExternal) return true;
     if (options_.data != DataMode::kKeep && FirstChoice() == Moved::kNone) return false;
@@ -161,6 +166,7 @@ class Saver {
   }
 
   absl::Status Write(Sink& sink) {
+    if (is_caffe2()) return WriteCaffe2(model_, format_, sink);
     return writer_ ? Write(*writer_, sink) : PrintTo(sink, model_, /*embed=*/true);
   }
 
@@ -192,12 +198,7 @@ class Saver {
   bool moved_unasked_ = false;
 };
 
-}  // namespace
-
-absl::Status Save(Model& model, const std::string& path, const SaveOptions& options) {
-  if (path.empty()) return Invalid("the output's path is empty");
-  Saver saver(model, path, options);
-  GRAFT_RETURN_IF_ERROR(saver.Plan());
+absl::Status WriteAnywhere(Saver& saver, const std::string& path) {
   if (!saver.is_stream()) return saver.WriteToPath();
   const Descriptor stream(path == "-"
                               ? dup(STDOUT_FILENO)
@@ -206,6 +207,17 @@ absl::Status Save(Model& model, const std::string& path, const SaveOptions& opti
   if (!stream) return FileError("write", name);
   Sink sink(stream.get(), name);
   return saver.WriteToStream(sink);
+}
+
+}  // namespace
+
+absl::Status Save(Model& model, const std::string& path, const SaveOptions& options) {
+  if (path.empty()) return Invalid("the output's path is empty");
+  Saver saver(model, path, options);
+  GRAFT_RETURN_IF_ERROR(saver.Plan());
+  if (options.init_net == path)
+    return Invalid("the predict net and the init net cannot both be ", Printable(path));
+  return SaveWithInitNet(model, options.init_net, [&] { return WriteAnywhere(saver, path); });
 }
 
 absl::StatusOr<std::string> SaveToBytes(Model& model, const SaveOptions& options) {

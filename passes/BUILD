@@ -69,6 +69,7 @@ graft_library(
     srcs = ["optimize.cc"],
     hdrs = ["optimize.h"],
     implementation_deps = [
+        "//passes/caffe2:clean_up",
         ":convert_opset",
         ":driver",
         ":inline",
@@ -99,6 +100,7 @@ graft_library(
     ],
     visibility = ["//visibility:public"],
     deps = [
+        "//ir/caffe2",
         "//ir",
         "@abseil-cpp//absl/status",
     ],

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "absl/strings/ascii.h"
+#include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/constants.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
@@ -108,7 +109,7 @@ class InputFixer {
     }
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const Tensor* data = inputs_[i]->initializer();
-      if (data == nullptr || types_[i] == inputs_[i]->declared_type()) continue;
+      if (data == nullptr || is_caffe2() || types_[i] == inputs_[i]->declared_type()) continue;
       if (!internal::Contradicts(data->type(), *types_[i])) continue;
       return Mismatch("input ", Quoted(inputs_[i]->name()), " has a default of type ",
                       ToString(data->type()), ", so it cannot be ", ToString(*types_[i]));
@@ -120,7 +121,12 @@ class InputFixer {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (!types_[i]->is_unknown()) inputs_[i]->set_declared_type(types_[i]);
     }
-    if (model_.dialect() != Model::Dialect::kOnnx) return absl::OkStatus();
+    for (Value* placeholder : placeholders_) {
+      if (placeholder->initializer() != nullptr) model_.graph().RemoveInitializer(*placeholder);
+      caffe2::SetFlag(*placeholder, caffe2::kIsWeight, false);
+      placeholder->set_pinned(false);
+    }
+    if (is_caffe2()) return absl::OkStatus();
     model_.set_settled(false);
     ForEachGraph(model_, [&](Graph& graph) { LoosenInterface(graph); });
     Inference inference(model_, registry);
@@ -136,12 +142,15 @@ class InputFixer {
   }
 
  private:
+  bool is_caffe2() const { return model_.dialect() == Model::Dialect::kCaffe2; }
+  bool IsFilled(const Value& input) const { return is_caffe2() && caffe2::IsWeight(input); }
+
   absl::Status Apply(const InputShapes::Shape& shape) {
     std::vector<std::string_view> names;
     std::vector<size_t> matched;
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (inputs_[i]->name() == shape.pattern) return Apply(shape, i);
-      if (inputs_[i]->initializer() != nullptr) continue;
+      if (inputs_[i]->initializer() != nullptr || IsFilled(*inputs_[i])) continue;
       names.push_back(inputs_[i]->name());
       if (Matches(shape.pattern, inputs_[i]->name())) matched.push_back(i);
     }
@@ -154,7 +163,9 @@ class InputFixer {
   }
 
   absl::Status Apply(const InputShapes::Shape& shape, size_t index) {
-    const Type& old = *types_[index];
+    // An init net often fills a placeholder for the real input, with any shape.
+    if (IsFilled(*inputs_[index])) placeholders_.push_back(inputs_[index]);
+    const Type& old = IsFilled(*inputs_[index]) ? pool_.Unknown() : *types_[index];
     const auto refuse = [&](const auto&... cause) {
       return Mismatch("input ", Quoted(inputs_[index]->name()), " is ", ToString(old), cause...);
     };
@@ -167,7 +178,8 @@ class InputFixer {
     if (shape.element != ElementType::kUndefined && shape.element != element) {
       return refuse(", not of ", NameOf(shape.element));
     }
-    if (element == ElementType::kUndefined) element = ElementType::kFloat;
+    // In a Caffe2 net the operator that reads it may imply another.
+    if (element == ElementType::kUndefined && !is_caffe2()) element = ElementType::kFloat;
     DimList dims;
     for (const InputShapes::Extent& extent : shape.dims) {
       const Dim declared = old.dim(static_cast<int64_t>(dims.size()));
@@ -241,6 +253,7 @@ class InputFixer {
   absl::Span<Value* const> inputs_;
   const InputShapes& shapes_;
   std::vector<const Type*> types_;
+  std::vector<Value*> placeholders_;
   bool keeps_declared_dims_ = true;  // No number or symbol of an input was replaced by a shape.
 };
 

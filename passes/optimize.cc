@@ -6,6 +6,7 @@
 
 #include "graft/ir/status.h"
 #include "graft/ops/registry.h"
+#include "graft/passes/caffe2/clean_up.h"
 #include "graft/passes/convert_opset.h"
 #include "graft/passes/driver.h"
 #include "graft/passes/inline.h"
@@ -139,6 +140,11 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
       options.registry != nullptr ? *options.registry : own_registry.emplace(DefaultRegistry());
 
   OptimizeReport report;
+  if (model.dialect() == Model::Dialect::kCaffe2) {
+    if (options.opset) return Invalid("a Caffe2 net has no opset");
+    caffe2::CleanUp(model, report);
+    return report;
+  }
   GRAFT_RETURN_IF_ERROR(RunInliner(model, registry, options, report));
   // Rules work at the newer of the two opsets, and folding first leaves less in a lowering's way.
   const int64_t own_opset = model.graph().opset();

@@ -108,3 +108,22 @@ graft_test(
         "//ir",
     ],
 )
+
+graft_library(
+    name = "caffe2",
+    srcs = [
+        "caffe2_fields.h",
+        "caffe2_op_reader.cc",
+        "caffe2_op_reader.h",
+        "caffe2_reader.cc",
+        "caffe2_weights.cc",
+        "caffe2_weights.h",
+        "caffe2_writer.cc",
+    ],
+    hdrs = ["caffe2.h"],
+    implementation_deps = ["//ir/caffe2"],
+    deps = [
+        ":wire",
+        "//ir",
+    ],
+)

@@ -21,7 +21,9 @@ class PartitionTest(CommandTest):
         self.assertRegex(done.err, r"1 +Softmax +it is blocked")
         manifest = json.loads(self.read("new/parts/manifest.json"))
         self.assertEqual((manifest["model_id"], manifest["max_batch_size"]), ("net", 4))
-        sources = [[(port["name"], port["from"]) for port in part["inputs"]] for part in manifest["parts"]]
+        sources = [
+            [(port["name"], port["from"]) for port in part["inputs"]] for part in manifest["parts"]
+        ]
         self.assertEqual(sources, [[("x", "input")], [("a", "part_0"), ("b", "host")]])
         first = self.info("new/parts/" + manifest["parts"][0]["file"])
         self.assertEqual((first["inputs"][0]["shape"], first["initializers"]), ([4, 2], 1))
@@ -34,14 +36,26 @@ class PartitionTest(CommandTest):
 
     def test_a_folder_that_cannot_be_made_leaves_no_result(self):
         self.write("taken", "a file")
-        done = self.graft("partition", self.model(LAYERS), "cut.onnx", "--parts-dir", "taken/parts", status=1)
+        done = self.graft(
+            "partition", self.model(LAYERS), "cut.onnx", "--parts-dir", "taken/parts", status=1
+        )
         self.assertIn("taken/parts", done.err)
         self.assertFalse((self.folder / "cut.onnx").exists())
 
     def test_a_transformer_is_lowered_once_its_sequence_is_fixed(self):
         done = self.graft("partition", BERT, "cut.onnx", "--max-batch-size", 4)
         self.assertIn("--dim sequence=N would free it", done.err)
-        self.graft("partition", BERT, "cut.onnx", "--max-batch-size", 4, "--dim", "sequence=8", "--parts-dir", "parts")
+        self.graft(
+            "partition",
+            BERT,
+            "cut.onnx",
+            "--max-batch-size",
+            4,
+            "--dim",
+            "sequence=8",
+            "--parts-dir",
+            "parts",
+        )
         parts = json.loads(self.read("parts/manifest.json"))["parts"]
         products = [self.operators("parts/" + part["file"]).get("MatMul", 0) for part in parts]
         self.assertEqual(max(products), self.operators(BERT)["MatMul"])
@@ -49,7 +63,9 @@ class PartitionTest(CommandTest):
     def test_bounds_keep_odd_names_as_text(self):
         model = self.model('g (float[n,m] "a\\"b") => (float[n,m] y) { y = Relu("a\\"b") }')
         blobs = json.loads(self.graft("bounds", model, "--max-batch-size", 8).out)["blobs"]
-        self.assertEqual(blobs['a"b'], {"data_type": "FLOAT", "dims": [8, None], "dim_type": "BATCH"})
+        self.assertEqual(
+            blobs['a"b'], {"data_type": "FLOAT", "dims": [8, None], "dim_type": "BATCH"}
+        )
         self.graft("bounds", model, status=2)
 
     def test_extract(self):

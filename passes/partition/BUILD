@@ -5,23 +5,20 @@ package(default_visibility = ["//:internal"])
 graft_library(
     name = "partition",
     srcs = [
-        "batch.h",
         "outline.cc",
         "outline.h",
         "padding.cc",
         "padding.h",
         "partition.cc",
-        "rows.cc",
-        "rows.h",
     ],
     hdrs = ["partition.h"],
     implementation_deps = [
         ":dim_bounds",
         ":groups",
         ":inferred",
+        ":rows",
         ":standalone",
         ":support",
-        "//ops:dim_math",
         "//passes:dead_code",
         "//passes:inline",
         "//passes:ir_version",
@@ -113,6 +110,20 @@ graft_library(
     srcs = ["op_list.cc"],
     hdrs = ["op_list.h"],
     deps = ["//ir"],
+)
+
+graft_library(
+    name = "rows",
+    srcs = ["rows.cc"],
+    hdrs = [
+        "batch.h",
+        "rows.h",
+    ],
+    deps = [
+        "//ops:dim_math",
+        "//ops:inference",
+        "//passes:options",
+    ],
 )
 
 graft_library(

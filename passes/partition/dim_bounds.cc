@@ -22,17 +22,19 @@ Value* BatchInput(const Graph& main) {
   return nullptr;
 }
 
-DimBounds::DimBounds(const Graph& main, int64_t max_batch_size,
-                     std::optional<int64_t> max_seq_size) {
+DimBounds::DimBounds(const Graph& main, int64_t max_batch_size, std::optional<int64_t> max_seq_size)
+    : max_batch_size_(max_batch_size), max_seq_size_(max_seq_size) {
   for (const Value* input : main.inputs()) {
-    for (const Dim dim : input->type().dims()) {
-      if (dim.is_symbolic()) symbols_[dim.expr()] = max_seq_size;
-    }
+    for (const Dim dim : input->type().dims()) input_symbols_.insert(dim.expr());
   }
-  if (const Value* input = BatchInput(main)) {
-    batch_ = input->type().dim(0);
-    symbols_[batch_.expr()] = max_batch_size;
-  }
+  if (const Value* input = BatchInput(main)) batch_ = input->type().dim(0);
+}
+
+// A symbol that the caller chooses, other than the batch. Inference names none of its own.
+bool DimBounds::IsSequence(Dim dim) const {
+  return dim.is_symbolic() && dim.expr()->kind == DimExpr::Kind::kSymbol &&
+         !dim.IdenticalTo(batch_) &&
+         (!dim.expr()->has_unnamed_symbol || input_symbols_.contains(dim.expr()));
 }
 
 std::optional<DimBounds::Range> DimBounds::Combine(DimExpr::Kind kind, Range a, Range b) {
@@ -65,11 +67,9 @@ std::optional<DimBounds::Range> DimBounds::RangeOf(Dim dim) const {
   if (dim.is_unknown()) return std::nullopt;
   if (dim.is_number()) return Range{dim.number(), dim.number()};
   const DimExpr& expr = *dim.expr();
-  if (expr.kind == DimExpr::Kind::kSymbol) {
-    const auto symbol = symbols_.find(&expr);
-    if (symbol == symbols_.end() || !symbol->second) return std::nullopt;
-    return Range{0, *symbol->second};
-  }
+  if (dim.IdenticalTo(batch_)) return Range{0, max_batch_size_};
+  if (IsSequence(dim) && max_seq_size_) return Range{0, *max_seq_size_};
+  if (expr.kind == DimExpr::Kind::kSymbol) return std::nullopt;
   std::optional<Range> range = RangeOf(expr.operands[0]);
   for (const Dim operand : expr.operands.subspan(1)) {
     const std::optional<Range> next = RangeOf(operand);
@@ -95,7 +95,7 @@ DimType DimBounds::DimTypeOf(const Value& value) const {
   const Type& type = value.type();
   if (type.is_static()) return DimType::kConstant;
   if (ProvablyEqual(type.dim(0), batch_)) return DimType::kBatch;
-  return symbols_.contains(type.dim(0).expr()) ? DimType::kSeq : DimType::kUnknown;
+  return IsSequence(type.dim(0)) ? DimType::kSeq : DimType::kUnknown;
 }
 
 BoundShape DimBounds::BoundOf(Value& value) const {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "graft/ir/model.h"
 #include "graft/passes/partition/bounds.h"
 
@@ -32,11 +32,13 @@ class DimBounds {
 
   std::optional<Range> RangeOf(Dim dim) const;
   static std::optional<Range> Combine(DimExpr::Kind kind, Range a, Range b);
+  bool IsSequence(Dim dim) const;
   DimType DimTypeOf(const Value& value) const;
 
   Dim batch_;
-  // Each symbol of the inputs.
-  absl::flat_hash_map<const DimExpr*, std::optional<int64_t>> symbols_;
+  int64_t max_batch_size_;
+  std::optional<int64_t> max_seq_size_;
+  absl::flat_hash_set<const DimExpr*> input_symbols_;
 };
 
 }  // namespace graft

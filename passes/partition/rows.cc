@@ -91,6 +91,12 @@ bool ResizeSpares(const Node& resize) {
 
 }  // namespace
 
+bool ShowsDynamicSize(const Value* value) {
+  if (value == nullptr || value->contents() == nullptr) return false;
+  const Dims elements = value->contents()->elements;
+  return std::any_of(elements.begin(), elements.end(), [](Dim dim) { return dim.is_symbolic(); });
+}
+
 std::optional<size_t> ShapeOperandOf(const Node& node) {
   if (node.op() == Op::kConstantOfShape) return 0;
   if (node.op() == Op::kReshape || node.op() == Op::kExpand) return 1;
@@ -145,12 +151,7 @@ std::string RowChecker::BodyObjection(const Node& node) const {
 
 std::string RowChecker::Objection(const Node& node) {
   const Value* first = node.output();
-  if (first != nullptr && first->contents() != nullptr) {
-    const Dims elements = first->contents()->elements;
-    if (std::any_of(elements.begin(), elements.end(), [](Dim dim) { return dim.is_symbolic(); })) {
-      return "it exposes a dynamic size";
-    }
-  }
+  if (ShowsDynamicSize(first)) return "it exposes a dynamic size";
   std::string objection;
   bool is_batched = false;
   const auto check = [&](const Value& value) {

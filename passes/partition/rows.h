@@ -43,6 +43,9 @@ class RowChecker {
   absl::flat_hash_set<const Value*> has_arbitrary_padding_;
 };
 
+// Its elements are computed from a dynamic dim.
+bool ShowsDynamicSize(const Value* value);
+
 // The input of a batched node that only says its result's shape, and becomes a constant in a part.
 std::optional<size_t> ShapeOperandOf(const Node& node);
 

@@ -1,0 +1,100 @@
+#include "graft/io/caffe2_files.h"
+
+#include "graft/io/replace.h"
+#include "graft/io/sniff.h"
+#include "graft/ir/status.h"
+#include "graft/serialization/caffe2.h"
+#include "graft/serialization/file.h"
+#include "graft/serialization/schema.h"
+#include "graft/serialization/textproto.h"
+
+namespace graft {
+namespace {
+
+bool IsWellFormed(std::string_view bytes) {
+  wire::Fault fault;
+  wire::Reader reader(bytes, fault);
+  while (const uint32_t tag = reader.Next()) reader.Skip(tag);
+  return !fault;
+}
+
+// Caffe2 goes by the contents, not by the extension. A binary net may start with a long name, and
+// so look like text.
+absl::StatusOr<caffe2::NetFile> AsWire(std::string_view name, std::shared_ptr<const Image> image) {
+  const std::string_view bytes = image->bytes();
+  if (bytes.empty() && FormatOf(name) == Format::kProtoText)
+    return caffe2::NetFile{name, std::move(image)};
+  if (bytes.empty()) return Invalid(Printable(name), ": not a Caffe2 net: it is empty");
+  if (bytes.size() > wire::kMaxMessageBytes) {
+    return Invalid(Printable(name), ": it has 2 GiB or more, which protobuf does not allow");
+  }
+  if (caffe2::LooksLikeNet(bytes)) return caffe2::NetFile{name, std::move(image)};
+  if (wire::StartsLikeTextProto(bytes, wire::Caffe2NetSchema()) ||
+      (FormatOf(name) != Format::kBinary && LooksLikeText(bytes))) {
+    GRAFT_ASSIGN_OR_RETURN(std::string encoded,
+                           wire::TextToWire(bytes, wire::Caffe2NetSchema(), name));
+    return caffe2::NetFile{name, Image::Of(std::move(encoded))};
+  }
+  if (bytes[0] == wire::VarintTag(1))
+    return Invalid(Printable(name), ": not a Caffe2 net: it starts like an ONNX model");
+  const std::string_view instead =
+      IsWellFormed(bytes) ? "" : WhatItIsInstead(bytes, Format::kBinary);
+  if (!instead.empty()) return Invalid(Printable(name), ": not a Caffe2 net: ", instead);
+  return caffe2::NetFile{name, std::move(image)};
+}
+
+absl::Status WriteAs(Format format, std::string_view net, Sink& sink) {
+  if (format != Format::kBinary) return wire::WireToText(net, wire::Caffe2NetSchema(), sink);
+  sink.Write(net);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,
+                                                  std::shared_ptr<const Image> image,
+                                                  const std::string& init_path) {
+  GRAFT_ASSIGN_OR_RETURN(const caffe2::NetFile predict, AsWire(name, std::move(image)));
+  caffe2::NetFile init;
+  if (!init_path.empty()) {
+    GRAFT_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(init_path));
+    GRAFT_ASSIGN_OR_RETURN(image, file.is_regular() ? Image::OfFile(file)
+                                                    : Image::OfStream(file.fd(), init_path,
+                                                                      wire::kMaxMessageBytes + 1));
+    GRAFT_ASSIGN_OR_RETURN(init, AsWire(init_path, std::move(image)));
+  }
+  return caffe2::ReadModel(predict, init);
+}
+
+bool IsCaffe2Net(std::string_view bytes) {
+  if (caffe2::LooksLikeNet(bytes)) return true;
+  if (!wire::StartsLikeTextProto(bytes, wire::Caffe2NetSchema())) return false;
+  const absl::StatusOr<std::string> encoded = wire::TextToWire(bytes, wire::Caffe2NetSchema(), "");
+  return encoded.ok() && caffe2::LooksLikeNet(*encoded);
+}
+
+absl::Status WriteCaffe2(const Model& model, Format format, Sink& sink) {
+  if (format == Format::kOnnxText)
+    return Invalid("ONNX text cannot hold a Caffe2 net; export the model first");
+  if (format == Format::kBinary) return caffe2::WriteNet(model, sink);
+  std::string bytes;
+  Sink memory(bytes);
+  GRAFT_RETURN_IF_ERROR(caffe2::WriteNet(model, memory));
+  GRAFT_RETURN_IF_ERROR(memory.Finish());
+  return WriteAs(format, bytes, sink);
+}
+
+absl::Status SaveWithInitNet(const Model& model, const std::string& init_path,
+                             absl::FunctionRef<absl::Status()> save_predict_net) {
+  if (init_path.empty()) return save_predict_net();
+  const std::string_view net = caffe2::InitNetOf(model);
+  if (net.empty())
+    return Invalid("cannot write ", Printable(init_path), ": the model has no init net");
+  GRAFT_ASSIGN_OR_RETURN(PendingFile init, PendingFile::Write(init_path, [&](Sink& sink) {
+                           return WriteAs(FormatOf(init_path), net, sink);
+                         }));
+  GRAFT_RETURN_IF_ERROR(save_predict_net());
+  return init.Publish(init_path);
+}
+
+}  // namespace graft

@@ -1,0 +1,267 @@
+// RewriteToSsa. Values that must share a blob are tied into one web, and each web gets one name.
+// Only versions of one blob are ever tied, and their lives did not overlap in the net as it came.
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "graft/ir/builder.h"
+#include "graft/ir/caffe2/conventions.h"
+#include "graft/ir/status.h"
+#include "graft/passes/caffe2/caffe2.h"
+
+namespace graft::caffe2 {
+namespace {
+
+// Caffe2 refuses these unless some output has an input's name. Sorted.
+constexpr std::string_view kInPlaceOnly[] = {
+    "Allreduce",
+    "Append",
+    "AtomicIter",
+    "Broadcast",
+    "CollectTensor",
+    "CopyRowsToTensor",
+    "DataCouple",
+    "DestroyCommonWorld",
+    "EnqueueBlobs",
+    "Float16SparseNormalize",
+    "Free",
+    "IndexFreeze",
+    "IndexLoad",
+    "Iter",
+    "LastNWindowCollector",
+    "ReceiveTensor",
+    "ReduceScatter",
+    "ReservoirSampling",
+    "RowWiseCounter",
+    "RowWiseSparseAdagrad",
+    "RowWiseSparseAdam",
+    "SafeEnqueueBlobs",
+    "ScatterAssign",
+    "ScatterWeightedSum",
+    "SmartDecaySparseAdam",
+    "SparseAdadelta",
+    "SparseAdagrad",
+    "SparseAdam",
+    "SparseFtrl",
+    "SparseLpRegularizer",
+    "SparseMomentumSGDUpdate",
+    "SparseNormalize",
+    "SparseStorm",
+    "SparseWngrad",
+    "TrimDataset",
+    "rnn_internal_accumulate_gradient_input",
+    "rnn_internal_apply_link",
+};
+
+using ByName = absl::flat_hash_map<std::string_view, Value*>;
+
+ByName InputsByName(const Node& op) {
+  ByName inputs;
+  for (const Use& use : op.operands()) {
+    if (use.value() != nullptr) inputs[use.value()->name()] = use.value();
+  }
+  return inputs;
+}
+
+ByName WritesByName(const Graph* body) {
+  ByName writes;
+  for (size_t i = 0; body != nullptr && i < body->num_outputs(); ++i)
+    writes[body->port(i).name] = body->output(i);
+  return writes;
+}
+
+Value* Find(const ByName& values, std::string_view name) {
+  const auto found = values.find(name);
+  return found != values.end() ? found->second : nullptr;
+}
+
+class Renamer {
+ public:
+  explicit Renamer(Model& model) : model_(model) {}
+
+  void Run() {
+    Graph& main = model_.graph();
+    for (Value* input : main.inputs()) Keep(*input);
+    for (size_t i = 0; i < main.num_outputs(); ++i) Keep(*main.output(i));
+    ForEachNode(main,
+                [this](Node& op) { op.has_subgraphs() ? TieControlFlow(op) : TieInPlace(op); });
+    Name(main);
+  }
+
+ private:
+  struct Web {
+    uint32_t parent = 0;
+    bool keeps_name = false;
+    std::string_view name;
+  };
+
+  Web& WebOf(const Value& value) {
+    while (webs_.size() <= value.id()) webs_.push_back({static_cast<uint32_t>(webs_.size())});
+    uint32_t id = value.id();
+    while (webs_[id].parent != id) id = webs_[id].parent = webs_[webs_[id].parent].parent;
+    return webs_[id];
+  }
+
+  void Keep(const Value& value) {
+    WebOf(value).keeps_name = true;
+    reserved_.insert(value.name());
+  }
+
+  void Tie(const Value& a, const Value& b) {
+    const uint32_t root = WebOf(a).parent;
+    Web& other = WebOf(b);
+    other.parent = root;
+    webs_[root].keeps_name |= other.keeps_name;
+  }
+
+  void TieInPlace(const Node& op) {
+    // SpatialBN updates its running statistics in place, but not its input.
+    const size_t first = TypeOf(op) == "SpatialBN" ? 1 : 0;
+    if (op.num_outputs() <= first ||
+        (first == 0 &&
+         !std::binary_search(std::begin(kInPlaceOnly), std::end(kInPlaceOnly), TypeOf(op)))) {
+      return;
+    }
+    const ByName inputs = InputsByName(op);
+    for (const Value* result : op.outputs().subspan(first)) {
+      if (const Value* input = result != nullptr ? Find(inputs, result->name()) : nullptr)
+        Tie(*input, *result);
+    }
+  }
+
+  void TieControlFlow(Node& op) {
+    const ByName earlier = InputsByName(op);
+    std::vector<Value*> shared;  // The results that something after the operator's nets must see.
+    TypeOf(op) == "If" ? TieBranches(op, earlier, shared) : TieLoop(op, earlier, shared);
+    op.ForEachSubgraph([](Graph& body) { SetFlag(body, kWasRenamed); });
+    ListReadsAndWrites(op, shared);
+  }
+
+  void TieBranches(Node& op, const ByName& earlier, std::vector<Value*>& shared) {
+    for (Value* result : op.outputs()) {
+      if (result != nullptr && !result->is_unused()) shared.push_back(result);
+    }
+    for (const std::string_view branch : {"then_net", "else_net"}) {
+      const ByName writes = WritesByName(op.Subgraph(branch));
+      for (Value* result : shared) {
+        Value* last = Find(writes, result->name());
+        Value* before = Find(earlier, result->name());
+        if (last == nullptr && before == nullptr) {
+          Keep(*result);  // The workspace may hold it already.
+          continue;
+        }
+        Tie(*result, last != nullptr ? *last : AddCopy(op, branch, *before));
+      }
+    }
+  }
+
+  Value& AddCopy(Node& op, std::string_view branch, Value& value) {
+    if (op.Subgraph(branch) == nullptr)
+      op.SetAttribute(Attribute::OfGraph(branch, op.graph().NewSubgraph()));
+    Graph& body = *op.Subgraph(branch);
+    Value& copy =
+        *Builder(body).AddNode(model_.OpNameOf(kCaffe2Domain, "Copy"), {&value}, {}, 1).output();
+    copy.set_name(Stable(value.name()));
+    body.AddOutput(&copy, value.name());
+    return copy;
+  }
+
+  void TieLoop(Node& op, const ByName& earlier, std::vector<Value*>& shared) {
+    absl::flat_hash_set<const Value*> read_each_time = {op.input(0)};
+    std::vector<ByName> writes;
+    op.ForEachSubgraph([&](const Graph& body) {
+      for (const Value& value : body.captures()) read_each_time.insert(&value);
+      writes.push_back(WritesByName(&body));
+    });
+    for (Value* result : op.outputs()) {
+      if (result == nullptr) continue;
+      const Value* before = Find(earlier, result->name());
+      if (result->is_unused() && (before == nullptr || !read_each_time.contains(before))) continue;
+      shared.push_back(result);
+      before != nullptr ? Tie(*before, *result) : Keep(*result);
+      for (const ByName& net : writes) {
+        if (const Value* last = Find(net, result->name())) Tie(*result, *last);
+      }
+    }
+  }
+
+  // Lists what the nets read, after the condition, and the shared results. The rest is unlisted.
+  static void ListReadsAndWrites(Node& op, const std::vector<Value*>& shared) {
+    const size_t num_listed = NumListedInputs(op);
+    std::vector<Value*> inputs;
+    for (const Use& use : op.operands()) inputs.push_back(use.value());
+    absl::flat_hash_set<const Value*> seen(inputs.begin(),
+                                           inputs.begin() + static_cast<ptrdiff_t>(num_listed));
+    absl::flat_hash_set<std::string_view> written;
+    for (const Value* result : shared) written.insert(result->name());
+    std::vector<Value*> reads;
+    op.ForEachSubgraph([&](const Graph& body) {
+      for (Value& value : body.captures()) {
+        // One net may make a blob that the other reads. Caffe2 refuses an input that is not there
+        // yet.
+        const bool may_be_absent =
+            value.is_input() && value.rider().flags() == 0 && written.contains(value.name());
+        if (!may_be_absent && seen.insert(&value).second) reads.push_back(&value);
+      }
+    });
+    inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(num_listed), reads.begin(), reads.end());
+    op.SetInputs(inputs);
+
+    const absl::flat_hash_set<const Value*> is_shared(shared.begin(), shared.end());
+    for (size_t i = op.num_outputs(); i-- > 0;) {
+      if (!is_shared.contains(op.output(i))) op.RemoveOutput(i);
+    }
+  }
+
+  void Name(Graph& graph) {
+    for (Node& op : graph.nodes()) {
+      op.ForEachSubgraph([this](Graph& body) { Name(body); });
+      for (Value* result : op.outputs()) {
+        if (result == nullptr) continue;
+        Web& web = WebOf(*result);
+        if (web.keeps_name) continue;
+        if (web.name.empty()) web.name = NextName(result->name());
+        result->set_name(Stable(web.name));
+      }
+    }
+    for (size_t i = 0; graph.parent() != nullptr && i < graph.num_outputs(); ++i) {
+      graph.port(i).name = graph.output(i)->name();
+    }
+  }
+
+  std::string_view NextName(std::string_view blob) {
+    uint32_t& version = versions_[blob];
+    do {
+      scratch_.clear();
+      StrAppend(scratch_, blob, "_", version++);
+    } while (reserved_.contains(scratch_));
+    return model_.arena().Copy(scratch_);
+  }
+
+  Model& model_;
+  std::vector<Web> webs_;
+  absl::flat_hash_set<std::string_view> reserved_;
+  absl::flat_hash_map<std::string_view, uint32_t> versions_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+absl::Status RewriteToSsa(Model& model) {
+  if (model.dialect() != Model::Dialect::kCaffe2)
+    return Invalid("this is an ONNX model, which is in SSA form already");
+  absl::Status status;
+  ForEachNode(model.graph(), [&](const Node& op) {
+    for (const Attribute& argument : op.attributes()) {
+      if (!HasFlag(argument, kHoldsNet)) continue;
+      status.Update(Invalid(Describe(op), " holds a net in ", Quoted(argument.name()),
+                            "; blobs can be renamed only within If and While"));
+    }
+  });
+  if (status.ok()) Renamer(model).Run();
+  return status;
+}
+
+}  // namespace graft::caffe2

@@ -1,0 +1,229 @@
+// Elementwise operators, reductions and products.
+
+#include <numeric>
+
+#include "graft/ir/caffe2/fills.h"
+#include "graft/ops/dim_math.h"
+#include "graft/passes/caffe2/translation.h"
+
+namespace graft::caffe2 {
+namespace {
+
+template <Op kOp>
+absl::Status Plain(const OpView& op) {
+  return op.Result(op.out().Add(kOp, op.Inputs()));
+}
+
+absl::Status WithAlpha(const OpView& op, Op onnx, float alpha) {
+  return op.Result(
+      op.out().Add(onnx, {op.In(0)}, {Attribute::Float(Attr::kAlpha, op.Float("alpha", alpha))}));
+}
+absl::Status LeakyRelu(const OpView& op) { return WithAlpha(op, Op::kLeakyRelu, 0.01F); }
+absl::Status Elu(const OpView& op) { return WithAlpha(op, Op::kElu, 1); }
+absl::Status ThresholdedRelu(const OpView& op) { return WithAlpha(op, Op::kThresholdedRelu, 1); }
+
+absl::Status HardSigmoid(const OpView& op) {
+  return op.Result(op.out().Add(Op::kHardSigmoid, {op.In(0)},
+                                {Attribute::Float(Attr::kAlpha, op.Float("alpha", 0.2F)),
+                                 Attribute::Float(Attr::kBeta, op.Float("beta", 0.5F))}));
+}
+
+absl::Status Swish(const OpView& op) {
+  return op.Result(op.out().Add(Op::kMul, {op.In(0), op.out().Add(Op::kSigmoid, {op.In(0)})}));
+}
+
+absl::Status Sqr(const OpView& op) {
+  return op.Result(op.out().Add(Op::kMul, {op.In(0), op.In(0)}));
+}
+
+absl::Status RequireFloats(const OpView& op) {
+  const ElementType element = op.In(0)->type().element();
+  return IsFloat(element) && BitsOf(element) >= 16 ? absl::OkStatus()
+                                                   : Unsupported("its input is not a float");
+}
+
+absl::Status Scale(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  return op.Result(op.out().Add(Op::kMul, {op.In(0), op.Scalar(op.Float("scale", 1))}));
+}
+
+absl::Status Clip(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  const auto bound = [&](std::string_view name) {
+    return op.Has(name) ? op.Scalar(op.Float(name, 0)) : nullptr;
+  };
+  return op.Result(op.out().Add(Op::kClip, {op.In(0), bound("min"), bound("max")}));
+}
+
+absl::Status Cast(const OpView& op) {
+  const Attribute* to = op.op().FindAttribute("to");
+  const ElementType element = to != nullptr ? ElementOfArgument(*to) : ElementType::kFloat;
+  if (BitsOf(element) == 0) return Unsupported("it casts to a type that is not a number");
+  return op.Result(op.out().Cast(op.In(0), element));
+}
+
+// With `broadcast`, the second input starts at `axis` of the first.
+absl::StatusOr<Value*> SecondOperand(const OpView& op) {
+  Value* b = op.In(1);
+  int64_t axis = op.Int("axis", -1);
+  if (const std::string_view letter = op.op().String("axis_str"); !letter.empty()) {
+    axis = static_cast<int64_t>(op.op().String("order", "NCHW").find(letter));
+  }
+  if (op.Int("broadcast") == 0 || axis == -1 || op.Rank(1) == 0) return b;
+  if (axis < 0 || axis > op.Rank(0) - op.Rank(1))
+    return Invalid("its second input does not fit at axis ", axis);
+  IntList units(static_cast<size_t>(op.Rank(0) - axis - op.Rank(1)));
+  std::iota(units.begin(), units.end(), op.Rank(1));
+  return units.empty() ? b : op.out().Unsqueeze(b, units);
+}
+
+absl::Status BinaryAs(const OpView& op, Op onnx) {
+  GRAFT_ASSIGN_OR_RETURN(Value* const b, SecondOperand(op));
+  Value* result = op.out().Add(onnx, {op.In(0), b});
+  return op.Result(op.type() == "NE" ? op.out().Add(Op::kNot, {result}) : result);
+}
+
+template <Op kOp>
+absl::Status Binary(const OpView& op) {
+  return BinaryAs(op, kOp);
+}
+
+absl::Status Pow(const OpView& op) {
+  if (op.num_inputs() == 2) return BinaryAs(op, Op::kPow);
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  return op.Result(op.out().Add(Op::kPow, {op.In(0), op.Scalar(op.Float("exponent", 0))}));
+}
+
+template <Op kOp>
+absl::Status Reduce(const OpView& op) {
+  return op.Result(op.out().Reduce(kOp, op.In(0), op.Ints("axes"), op.Int("keepdims", 1) != 0));
+}
+
+// Caffe2 sees many inputs as matrices, split at an axis.
+Value* AsMatrix(const OpView& op, Value* value, int axis) {
+  if (value->type().rank() == 2 && axis == 1) return value;
+  return op.out().Add(Op::kFlatten, {value}, {Attribute::Int(Attr::kAxis, axis)});
+}
+
+Value* ReshapeTo(const OpView& op, Value* value, Value* shape) {
+  return op.out().Add(Op::kReshape, {value, shape}, {Attribute::Int(Attr::kAllowzero, 1)});
+}
+
+absl::Status Softmax(const OpView& op) {
+  Translation& out = op.out();
+  GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", 1, op.Rank(0)));
+  const Attribute last = Attribute::Int(Attr::kAxis, -1);
+  if (axis == op.Rank(0) - 1) return op.Result(out.Add(Op::kSoftmax, {op.In(0)}, {last}));
+  Value* rows = out.Add(Op::kSoftmax, {AsMatrix(op, op.In(0), axis)}, {last});
+  return op.Result(ReshapeTo(op, rows, out.Add(Op::kShape, {op.In(0)})));
+}
+
+void DeduceFcInput(const OpView& op) {
+  const Type& weights = op.In(1)->type();
+  const std::optional<int> axis_w = NormalizeAxis(op.Int("axis_w", 1), weights.rank());
+  if (!weights.has_rank() || !axis_w || op.Int("axis", 1) != 1) return;
+  const Dims dims =
+      op.type() == "FC" ? weights.dims().subspan(*axis_w) : weights.dims().first(*axis_w);
+  op.out().Assume(*op.In(0), weights.element(),
+                  {op.out().batch(), DimMath(op.out().types()).Product(dims)});
+}
+
+absl::Status Fc(const OpView& op) {
+  Translation& out = op.out();
+  GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", 1, op.Rank(0)));
+  GRAFT_ASSIGN_OR_RETURN(const int axis_w, op.Axis("axis_w", 1, op.Rank(1)));
+  Value* bias = op.Rank(2) == 1 ? op.In(2) : out.Reshape(op.In(2), {-1});
+  Value* rows =
+      out.Add(Op::kGemm, {AsMatrix(op, op.In(0), axis), AsMatrix(op, op.In(1), axis_w), bias},
+              {Attribute::Int(Attr::kTransB, op.type() == "FC" ? 1 : 0)});
+  if (axis == 1) return op.Result(rows);
+  Value* leading = out.Add(Op::kShape, {op.In(0)}, {Attribute::Int(Attr::kEnd, axis)});
+  Value* width = out.Add(Op::kShape, {rows}, {Attribute::Int(Attr::kStart, 1)});
+  return op.Result(ReshapeTo(op, rows, out.Concat({leading, width}, 0)));
+}
+
+Value* TransposedIf(const OpView& op, std::string_view flag, Value* value) {
+  const int rank = value->type().rank();
+  if (op.Int(flag) == 0 || rank < 2) return value;
+  IntList perm(static_cast<size_t>(rank));
+  std::iota(perm.begin(), perm.end(), 0);
+  std::swap(perm[rank - 2], perm[rank - 1]);
+  return op.out().Transpose(value, perm);
+}
+
+absl::Status BatchMatMul(const OpView& op) {
+  Value* a = TransposedIf(op, "trans_a", op.In(0));
+  Value* product = op.out().Add(Op::kMatMul, {a, TransposedIf(op, "trans_b", op.In(1))});
+  // The product of two vectors has one element there, and none here.
+  return op.Result(op.Rank(0) == 1 && op.Rank(1) == 1 ? op.out().Unsqueeze(product, {0}) : product);
+}
+
+absl::Status MatMul(const OpView& op) {
+  GRAFT_ASSIGN_OR_RETURN(const int axis_a, op.Axis("axis_a", 1, op.Rank(0)));
+  GRAFT_ASSIGN_OR_RETURN(const int axis_b, op.Axis("axis_b", 1, op.Rank(1)));
+  Value* a = TransposedIf(op, "trans_a", AsMatrix(op, op.In(0), axis_a));
+  return op.Result(
+      op.out().Add(Op::kMatMul, {a, TransposedIf(op, "trans_b", AsMatrix(op, op.In(1), axis_b))}));
+}
+
+constexpr Translator kTranslators[] = {
+    {"Relu", 1, 1, Plain<Op::kRelu>},
+    {"FC", 3, 3, Fc, DeduceFcInput},
+    {"FCTransposed", 3, 3, Fc, DeduceFcInput},
+    {"Sigmoid", 1, 1, Plain<Op::kSigmoid>},
+    {"Tanh", 1, 1, Plain<Op::kTanh>},
+    {"Exp", 1, 1, Plain<Op::kExp>},
+    {"Log", 1, 1, Plain<Op::kLog>},
+    {"Abs", 1, 1, Plain<Op::kAbs>},
+    {"Sqrt", 1, 1, Plain<Op::kSqrt>},
+    {"Negative", 1, 1, Plain<Op::kNeg>},
+    {"Reciprocal", 1, 1, Plain<Op::kReciprocal>},
+    {"Sin", 1, 1, Plain<Op::kSin>},
+    {"Cos", 1, 1, Plain<Op::kCos>},
+    {"Erf", 1, 1, Plain<Op::kErf>},
+    {"Floor", 1, 1, Plain<Op::kFloor>},
+    {"Ceil", 1, 1, Plain<Op::kCeil>},
+    {"Not", 1, 1, Plain<Op::kNot>},
+    {"Softsign", 1, 1, Plain<Op::kSoftsign>},
+    {"Softplus", 1, 1, Plain<Op::kSoftplus>},
+    {"Sum", 1, kAnyNumber, Plain<Op::kSum>},
+    {"Mean", 1, kAnyNumber, Plain<Op::kMean>},
+    {"Max", 1, kAnyNumber, Plain<Op::kMax>},
+    {"Min", 1, kAnyNumber, Plain<Op::kMin>},
+    {"LeakyRelu", 1, 1, LeakyRelu},
+    {"Elu", 1, 1, Elu},
+    {"ThresholdedRelu", 1, 1, ThresholdedRelu},
+    {"HardSigmoid", 1, 1, HardSigmoid},
+    {"Swish", 1, 1, Swish},
+    {"Sqr", 1, 1, Sqr},
+    {"Scale", 1, 1, Scale},
+    {"Clip", 1, 1, Clip},
+    {"Cast", 1, 1, Cast},
+    {"Add", 2, 2, Binary<Op::kAdd>},
+    {"Sub", 2, 2, Binary<Op::kSub>},
+    {"Mul", 2, 2, Binary<Op::kMul>},
+    {"Div", 2, 2, Binary<Op::kDiv>},
+    {"EQ", 2, 2, Binary<Op::kEqual>},
+    {"NE", 2, 2, Binary<Op::kEqual>},
+    {"LT", 2, 2, Binary<Op::kLess>},
+    {"LE", 2, 2, Binary<Op::kLessOrEqual>},
+    {"GT", 2, 2, Binary<Op::kGreater>},
+    {"GE", 2, 2, Binary<Op::kGreaterOrEqual>},
+    {"And", 2, 2, Binary<Op::kAnd>},
+    {"Or", 2, 2, Binary<Op::kOr>},
+    {"Xor", 2, 2, Binary<Op::kXor>},
+    {"Pow", 1, 2, Pow},
+    {"ReduceSum", 1, 1, Reduce<Op::kReduceSum>},
+    {"ReduceMean", 1, 1, Reduce<Op::kReduceMean>},
+    {"ReduceMax", 1, 1, Reduce<Op::kReduceMax>},
+    {"ReduceMin", 1, 1, Reduce<Op::kReduceMin>},
+    {"Softmax", 1, 1, Softmax},
+    {"BatchMatMul", 2, 2, BatchMatMul},
+    {"MatMul", 2, 2, MatMul},
+};
+
+}  // namespace
+
+absl::Span<const Translator> ArithmeticTranslators() { return kTranslators; }
+
+}  // namespace graft::caffe2
