@@ -94,7 +94,7 @@ Node& Cloner::CloneNode(const Node& node, Node& position) {
       clone.AddStableAttribute(*bound);
     }
   }
-  if (!node.name().empty()) clone.set_name(CloneName(node.name()));
+  if (!node.name().empty()) clone.set_name(CloneNodeName(node.name()));
   clone.set_rider(CloneRider(node.rider()));
   Cloned(node, clone);
   return clone;

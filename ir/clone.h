@@ -48,8 +48,9 @@ class Cloner {
   virtual std::optional<Attribute> CloneReference(const Attribute& reference, Graph& graph) {
     return CloneAttribute(reference, graph);
   }
-  // The name for the clone of a node or a value that has one.
+  // The name for the clone of a value, or of a node, that has one.
   virtual Stable CloneName(std::string_view name) { return CloneText(name); }
+  virtual Stable CloneNodeName(std::string_view name) { return CloneName(name); }
   // The declared type for the clone of a result or an initializer.
   virtual const Type* CloneDeclaredType(const Value& value) {
     return CloneType(value.declared_type());

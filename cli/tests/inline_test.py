@@ -15,7 +15,7 @@ class InlineTest(CommandTest):
 
     def test_names_tell_where_they_came_from(self):
         text = self.inlined(self.model(CALLER + WAVE))
-        for name in ("layer/s", "layer/Sin_0", "Wave_0/s", "Wave_0/Neg_1"):
+        for name in ("Wave_0/s", "layer/Sin_0", "Wave_1/s", "Wave_1/Neg_1"):
             self.assertIn(f'"{name}"', text)
         self.assertNotIn("lib", text)
 

@@ -1,5 +1,7 @@
 #include "graft/passes/inline/splicer.h"
 
+#include <algorithm>
+
 #include "graft/ir/builder.h"
 #include "graft/ir/strings.h"
 #include "graft/passes/inline/size.h"
@@ -10,35 +12,43 @@ namespace {
 // Keeps names from growing with the depth of calls.
 constexpr size_t kMaxPrefix = 64;
 
+Stable Join(Arena& arena, std::string_view prefix, std::string_view local) {
+  const size_t size = prefix.size() + 1 + local.size();
+  char* text = arena.AllocateArray<char>(size);
+  char* slash = std::copy(prefix.begin(), prefix.end(), text);
+  *slash = '/';
+  std::copy(local.begin(), local.end(), slash + 1);
+  return Stable({text, size});
+}
+
 }  // namespace
 
 void NamePrefix::Begin(const Node& replaced) {
   num_names_ = 0;
-  prefix_.clear();
-  if (!replaced.name().empty() && replaced.name().size() <= kMaxPrefix) {
-    prefix_.append(replaced.name()).push_back('/');
-    return;
-  }
   std::string_view type = replaced.op_name().type;
   if (type.size() > kMaxPrefix) {
     size_t end = kMaxPrefix;
     while (end > 0 && (type[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 character.
     type = type.substr(0, end);
   }
-  StrAppend(prefix_, type, "_", num_prefixes_++, "/");
+  value_prefix_.clear();
+  StrAppend(value_prefix_, type, "_", num_prefixes_++);
+  const std::string_view name = replaced.name();
+  node_prefix_ = !name.empty() && name.size() <= kMaxPrefix ? name : value_prefix_;
 }
 
-Stable NamePrefix::Name(Arena& arena, std::string_view local) const {
-  const size_t size = prefix_.size() + local.size();
-  char* text = arena.AllocateArray<char>(size);
-  local.copy(text + prefix_.copy(text, prefix_.size()), local.size());
-  return Stable({text, size});
+Stable NamePrefix::ValueName(Arena& arena, std::string_view local) const {
+  return Join(arena, value_prefix_, local);
+}
+
+Stable NamePrefix::NodeName(Arena& arena, std::string_view local) const {
+  return Join(arena, node_prefix_, local);
 }
 
 Stable NamePrefix::NameAfter(Arena& arena, const OpName& op) {
   scratch_.clear();
   StrAppend(scratch_, op.type, "_", num_names_++);
-  return Name(arena, scratch_);
+  return NodeName(arena, scratch_);
 }
 
 Node* TakeOver(Value& old, Value& replacement, bool is_new) {
@@ -103,7 +113,13 @@ std::optional<Attribute> Splicer::CloneReference(const Attribute& reference, Gra
   return CloneAttribute(*fallback, graph).WithName(name);
 }
 
-Stable Splicer::CloneName(std::string_view name) { return names_.Name(target().arena(), name); }
+Stable Splicer::CloneName(std::string_view name) {
+  return names_.ValueName(target().arena(), name);
+}
+
+Stable Splicer::CloneNodeName(std::string_view name) {
+  return names_.NodeName(target().arena(), name);
+}
 
 // A function's value_info describes some call, and maybe not this one. Only an unknown operator's
 // element type is worth the risk, since nothing else tells it.

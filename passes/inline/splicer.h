@@ -15,17 +15,20 @@
 
 namespace graft::internal {
 
-// Makes names that tell where a node or a value came from: "CALL/LOCAL". CALL is the name of the
-// replaced node or, if that is empty or long, its operator and a number.
+// Makes names that tell where a node or a value came from: "PREFIX/LOCAL". For a value, whose name
+// each reader repeats, the prefix is the replaced node's operator and a number. For a node it is
+// the replaced node's name, unless that is empty or long.
 class NamePrefix {
  public:
   void Begin(const Node& replaced);
-  Stable Name(Arena& arena, std::string_view local) const;
-  // For something that had no name: its operator and a number.
+  Stable ValueName(Arena& arena, std::string_view local) const;
+  Stable NodeName(Arena& arena, std::string_view local) const;
+  // For a node that had no name: its operator and a number.
   Stable NameAfter(Arena& arena, const OpName& op);
 
  private:
-  std::string prefix_;
+  std::string value_prefix_;
+  std::string_view node_prefix_;
   std::string scratch_;
   uint64_t num_prefixes_ = 0;
   uint64_t num_names_ = 0;
@@ -50,6 +53,7 @@ class Splicer final : public Cloner {
  private:
   std::optional<Attribute> CloneReference(const Attribute& reference, Graph& graph) override;
   Stable CloneName(std::string_view name) override;
+  Stable CloneNodeName(std::string_view name) override;
   const Type* CloneDeclaredType(const Value& value) override;
   void Cloned(const Node& original, Node& clone) override;
 
