@@ -244,9 +244,15 @@ bool BitShift(EvalContext& context) {
   return direction == "RIGHT" && Binary(context, OnBits<ShiftRight>());
 }
 
+// Some runtimes multiply every element by its slope, and some only the negative ones.
+bool EachLeak(const double* x, const double* slopes, double* out, int64_t count) {
+  return std::all_of(slopes, slopes + count, [](double slope) { return std::isfinite(slope); }) &&
+         EachPair<double, Leak>(x, slopes, out, count);
+}
+
 bool PRelu(EvalContext& context) {
   return BroadcastsTo(context.input(1)->dims, context.input(0)->dims) &&
-         Binary(context, {EachPair<int64_t, LeakInteger>, EachPair<double, Leak>});
+         Binary(context, {EachPair<int64_t, LeakInteger>, EachLeak});
 }
 
 bool ClipByAttributes(EvalContext& context, const Array& x, const MutableArray& out) {

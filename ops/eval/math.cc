@@ -220,7 +220,7 @@ constexpr Kernel kKernels[] = {
     Rounding(Op::kCos, OnReals<::cos>),
     Rounding(Op::kCosh, OnReals<::cosh>),
     Rounding(Op::kElu, Elu),
-    Rounding(Op::kErf, OnReals<::erf>),
+    Rounding(Op::kErf, Activation<::erf>),
     Rounding(Op::kExp, OnReals<::exp>),
     Rounding(Op::kGelu, Gelu),
     Rounding(Op::kHardSigmoid, HardSigmoid),

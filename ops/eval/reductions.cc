@@ -67,7 +67,10 @@ bool ReduceReals(EvalContext& context, Op op, const Reduction& reduction) {
   for (int64_t done = 0; done < x.count; done += kBlock) {
     const int64_t size = std::min(kBlock, x.count - done);
     Widen(x, done, size, block);
-    if (is_extreme && HasNan(block, size)) return context.Decline(kUndefined);
+    if ((is_extreme && HasNan(block, size)) ||
+        (op == Op::kReduceLogSumExp && std::count(block, block + size, HUGE_VAL) > 0)) {
+      return context.Decline(kUndefined);
+    }
     for (int64_t i = 0; i < size; ++i, walker.Next()) {
       out[walker.offset()] = Step(op, out[walker.offset()], block[i]);
     }
@@ -116,8 +119,9 @@ bool ReduceIntegers(EvalContext& context, Op op, const Reduction& reduction) {
                           : op == Op::kReduceMin  ? range.most
                           : op == Op::kReduceProd ? 1
                                                   : 0;
-  if (x.element == ElementType::kUint64 && reduction.terms == 0)
-    return context.Decline(kUnsupported);
+  if (reduction.terms == 0 && (op == Op::kReduceMax || op == Op::kReduceMin)) {
+    return context.Decline(kUndefined);
+  }
   const Staged<int64_t> out(context, 0, x.element, reduction.dims, initial);
   if (!out.ok()) return false;
   Walker walker(x.dims, reduction.strides);
@@ -140,13 +144,13 @@ bool Reduce(EvalContext& context) {
   const Array& x = *context.input(0);
   IntList axes;
   if (!ReadOptionalInts(context, Attr::kAxes, 1, axes)) return false;
-  // On an empty input, onnxruntime overlooks a negative axis.
-  if (x.count == 0 && std::any_of(axes.begin(), axes.end(), [](int64_t a) { return a < 0; })) {
-    return context.Decline(kUndefined);
-  }
+  // On an empty input, onnxruntime overlooks negative axes and `noop_with_empty_axes`.
+  const bool is_noop = axes.empty() && node.Int(Attr::kNoopWithEmptyAxes) != 0;
+  const bool counts_back = std::any_of(axes.begin(), axes.end(), [](int64_t a) { return a < 0; });
+  if (x.count == 0 && (is_noop || counts_back)) return context.Decline(kUndefined);
   std::optional<uint64_t> listed = NormalizeAxes(axes, x.rank());
   if (!listed) return false;
-  if (axes.empty() && node.Int(Attr::kNoopWithEmptyAxes) == 0) listed = ~uint64_t{0};
+  if (axes.empty() && !is_noop) listed = ~uint64_t{0};
   // With no axes, runtimes differ on whether the elements are still squared, and so on.
   const Op op = node.op();
   if (*listed == 0 && (op == Op::kReduceL1 || op == Op::kReduceL2 || op == Op::kReduceLogSum ||
@@ -196,7 +200,8 @@ bool ArgExtreme(EvalContext& context) {
   const Node& node = context.node();
   const Array& x = *context.input(0);
   const std::optional<int> axis = AxisOf(context, x.rank(), 0);
-  if (!axis || x.dims[*axis] == 0) return false;
+  if (!axis) return false;
+  if (x.count == 0) return context.Decline(kUndefined);
   const Reduction reduction =
       ReductionOver(x, uint64_t{1} << *axis, node.Int(Attr::kKeepdims, 1) != 0);
   const MutableArray* out = context.NewResult(0, ElementType::kInt64, reduction.dims);

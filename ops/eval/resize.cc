@@ -99,6 +99,8 @@ bool ResizeNearest(EvalContext& context, const std::vector<Axis>& axes, Ints dim
   const std::string_view coordinates = CoordinateMode(context);
   const std::string_view rounding =
       context.node().String(Attr::kNearestMode, IsLegacy(context) ? "floor" : "round_prefer_floor");
+  // onnxruntime computes these in mixed precision, so the test for ties below would not hold.
+  if (coordinates == "half_pixel_symmetric") return context.Decline(kUndefined);
   const MutableArray* out = context.NewResult(0, context.input(0)->element, dims);
   if (out == nullptr) return false;
   std::vector<const int64_t*> sources;
