@@ -107,7 +107,9 @@ class InferenceEngine {
 
   // inference_subgraphs.cc
   void InferSubgraphs(Node& node, const Operator& op, Fit fit);
-  void InferBody(Graph& body, absl::Span<const Type* const> inputs);
+  // `counter` gives the first input its contents.
+  void InferBody(Graph& body, absl::Span<const Type* const> inputs,
+                 const Contents* counter = nullptr);
   void InferRepeatedly(Graph& body, std::vector<const Type*> inputs, size_t first_carried,
                        size_t num_carried);
   void InferLoopBody(const Node& node, Graph& body);
@@ -148,6 +150,8 @@ class InferenceEngine {
   // Facts from a guess at a loop's state, or from another call, are replaced and not tightened.
   bool overwrites_ = false;
   int loop_depth_ = 0;
+  // The scan outputs of a Loop's first iteration, from InferLoopBody until LoopResults takes them.
+  std::vector<const Type*> first_slices_;
 
   Call* call_ = nullptr;
   int base_level_ = 0;

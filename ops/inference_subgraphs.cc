@@ -113,10 +113,12 @@ InferenceEngine::Facts InferenceEngine::Exported(const Graph& body, Value* value
   return facts;
 }
 
-void InferenceEngine::InferBody(Graph& body, absl::Span<const Type* const> inputs) {
+void InferenceEngine::InferBody(Graph& body, absl::Span<const Type* const> inputs,
+                                const Contents* counter) {
   for (size_t i = 0; i < body.inputs().size(); ++i) {
     const Type& type = i < inputs.size() ? *inputs[i] : pool_.Unknown();
-    SetFacts(*body.inputs()[i], WithSymbols(type, body), nullptr);
+    SetFacts(*body.inputs()[i], WithSymbols(type, body),
+             i == 0 && type.rank() == 0 ? counter : nullptr);
   }
   const bool overwrites = std::exchange(overwrites_, overwrites_ || !body.inputs().empty());
   for (Node& node : body.nodes()) Infer(node, /*enter_subgraphs=*/true);
@@ -157,7 +159,16 @@ void InferenceEngine::InferLoopBody(const Node& node, Graph& body) {
   }
   for (size_t i = 2; i < node.num_inputs(); ++i) inputs.push_back(&TypeOf(pool_, node.input(i)));
   const size_t num_carried = inputs.size() - 1;
+  // A scan output has one shape in all iterations, and most is known of the first.
+  std::vector<const Type*> first_slices;
+  if (++loop_depth_ <= kMaxGuessingDepth && body.num_outputs() > num_carried) {
+    InferBody(body, inputs, &pool_.ContentsOf({0}));
+    for (size_t i = num_carried; i < body.num_outputs(); ++i)
+      first_slices.push_back(Exported(body, i).type);
+  }
+  --loop_depth_;
   InferRepeatedly(body, std::move(inputs), 1, num_carried);
+  first_slices_ = std::move(first_slices);
 }
 
 void InferenceEngine::InferScanBody(const Node& node, int version, Graph& body) {
@@ -237,6 +248,7 @@ Dim InferenceEngine::TripCount(ShapeContext& context, const Graph& body) {
 }
 
 void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
+  const std::vector<const Type*> first_slices = std::exchange(first_slices_, {});
   if (!FitsLoop(context.node(), body)) {
     return context.Conflict("its body has ", body.inputs().size(), " inputs and ",
                             body.num_outputs(), " outputs, which do not match its own");
@@ -257,6 +269,7 @@ void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
   if (trips.is_unknown()) trips = context.NewSymbol();
   for (size_t i = num_carried; i < context.num_outputs(); ++i) {
     const Type* slice = Exported(body, i + 1).type;
+    if (!first_slices.empty()) slice = &Meet(pool_, *slice, *first_slices[i - num_carried]);
     // After no iteration, onnxruntime gives 0 for each extent that is not a number.
     if (!runs) slice = &Believed(*slice, /*with_symbols=*/false);
     SetStacked(context, i, *slice, 0, {trips});
