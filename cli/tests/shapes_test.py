@@ -27,7 +27,8 @@ class ShapesTest(CommandTest):
         return self.graft("check", self.source(graph), status=1).err
 
     def test_a_real_export_is_known_throughout(self):
-        self.assertRegex(self.graft("infer", BERT, "out.onnx").err, r"\A\d+ values: .*, 0 other\n\Z")
+        summary = self.graft("infer", BERT, "out.onnx").err
+        self.assertRegex(summary, r"\A\d+ values: .*, 0 other\n\Z")
         self.graft("check", "out.onnx")
 
     def test_infer_says_where_it_stopped(self):
