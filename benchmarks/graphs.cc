@@ -196,6 +196,36 @@ std::unique_ptr<Model> DeepNesting(int64_t size) {
   return draft.Finish(value);
 }
 
+// A tree of Concats that flattens into one, of which as many Slices are taken.
+std::unique_ptr<Model> HugeConcat(int64_t size) {
+  Draft draft;
+  Builder& builder = draft.builder();
+  Value* joined = draft.input();
+  Value* part = draft.input();
+  for (int64_t i = 0; i < size / 3; ++i) {
+    part = builder.Add(Op::kSin, {part});
+    joined = builder.Concat({joined, part}, 0);
+  }
+  std::vector<Value*> slices;
+  for (int64_t i = 0; i <= size / 3; ++i)
+    slices.push_back(builder.Slice(joined, {4 * i}, {4 * i + 4}, {0}));
+  return draft.Finish(builder.Add(Op::kSum, slices));
+}
+
+// Each step makes the expression for a dynamic dim longer.
+std::unique_ptr<Model> LongDims(int64_t size) {
+  Draft draft;
+  Builder& builder = draft.builder();
+  TypePool& types = builder.types();
+  Value* more = &builder.graph().AddInput("more", &types.Tensor(kFloat, {types.Symbol("n"), 6}));
+  Value* value = draft.input();
+  for (int64_t i = 0; i < size / 2; ++i) {
+    value = builder.Slice(builder.Concat({value, more}, 0), {1}, {1000}, {0}, {2});
+  }
+  return draft.Finish(
+      builder.Add(Op::kAdd, {draft.input(), builder.Reduce(Op::kReduceSum, value, {0}, true)}));
+}
+
 constexpr GraphFamily kFamilies[] = {
     {"exported_layers", ExportedLayers},
     {"reshape_over_constants", ReshapeOverConstants},
@@ -205,6 +235,8 @@ constexpr GraphFamily kFamilies[] = {
     {"calls", Calls},
     {"branches", Branches},
     {"deep_nesting", DeepNesting},
+    {"huge_concat", HugeConcat},
+    {"long_dims", LongDims},
 };
 
 }  // namespace

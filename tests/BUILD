@@ -93,3 +93,16 @@ graft_test(
         "//passes:rewriter",
     ],
 )
+
+# Also run with --config=tsan.
+graft_test(
+    name = "threads_test",
+    srcs = ["threads_test.cc"],
+    data = ["//examples:bert_functions.onnx"],
+    deps = [
+        "//io",
+        "//ir",
+        "//ops:inference",
+        "//passes:optimize",
+    ],
+)

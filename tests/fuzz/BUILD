@@ -20,6 +20,7 @@ graft_library(
     tags = ["manual"],
     deps = [":checks"] + deps,
 ) for name, deps in {
+    "caffe2": ["//passes/caffe2"],
     "onnx": [
         "//ir",
         "//serialization:onnx",

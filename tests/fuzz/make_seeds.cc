@@ -34,9 +34,11 @@ class Seeds {
 
  private:
   void AddCase(std::string text) {
-    if (const auto bytes = wire::TextToWire(text, wire::OnnxModelSchema(), ""); bytes.ok()) {
-      Add(text);
-      return Add(*bytes);
+    for (const wire::MessageSchema* schema : {&wire::OnnxModelSchema(), &wire::Caffe2NetSchema()}) {
+      if (const auto bytes = wire::TextToWire(text, *schema, ""); bytes.ok()) {
+        Add(text);
+        return Add(*bytes);
+      }
     }
     if (text.find("ir_version") == std::string::npos) text = StrCat(kHeader, "\n", text);
     Add(text);
