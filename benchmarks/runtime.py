@@ -3,7 +3,7 @@
     python benchmarks/runtime.py FOLDER_OR_MODEL... [--graft BINARY] [--seconds S]
 
 NAME.inputs0.npz beside NAME.onnx holds its feed. Both versions run in turn on one thread, with
-onnxruntime's own optimizations on, as by default, and off. A time is the median of the runs.
+onnxruntime's own optimizations on, as by default, and off. A time is that of the fastest run.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime as ort  # type: ignore[import-not-found]
+import onnxruntime as ort
 
 LEAST_RUNS = 10
 
@@ -48,11 +48,12 @@ def measure(models: list[Path], feed: dict[str, Any], optimized: bool, seconds: 
             start = time.perf_counter()
             session.run(None, feed)
             times.append(time.perf_counter() - start)
-    return Times(loads, [statistics.median(times) for times in runs])
+    return Times(loads, [min(times) for times in runs])
 
 
 def cell(pair: list[float]) -> str:
-    return f"{pair[0] * 1e3:.3g} → {pair[1] * 1e3:.3g} ({pair[1] / pair[0]:.2f})"
+    before, after = (f"{one * 1e3:.{2 if one < 0.01 else 0}f}" for one in pair)
+    return f"{before} → {after} ({pair[1] / pair[0]:.2f})"
 
 
 def main() -> int:

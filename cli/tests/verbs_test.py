@@ -1,6 +1,7 @@
 """optimize, convert, info, check and passes."""
 
 import re
+import struct
 import unittest
 
 from harness import BERT, BERT_FUNCTIONS, TWINS, CommandTest, binary_model, node, tensor
@@ -11,6 +12,20 @@ def row(table, label):
 
 
 class OptimizeTest(CommandTest):
+    def test_fused_weights_stay_where_their_source_was(self):
+        weights = ", ".join(map(str, range(4096)))
+        self.model(
+            f"g (float[1,4096,1] x) => (float[1,1,1] y) <float[1,4096,1] w = {{{weights}}}, "
+            "float s = {2}> { c = Conv(x, w) y = Mul(c, s) }"
+        )
+        self.graft("convert", "in.onnxtxt", "inline.onnx")
+        self.graft("convert", "in.onnxtxt", "external.onnx", "--external-data")
+        self.graft("optimize", "inline.onnx", "a.onnx")
+        self.graft("optimize", "external.onnx", "b.onnx")
+        self.assertEqual(self.operators("b.onnx"), {"Conv": 1})
+        self.assertEqual(self.read("b.onnx.data"), struct.pack("<4096f", *range(0, 8192, 2)))
+        self.assertFalse((self.folder / "a.onnx.data").exists())
+
     def test_a_real_export_shrinks_and_the_table_says_so(self):
         done = self.graft("optimize", BERT, "out.onnx")
         before, after = self.info(BERT), self.info("out.onnx")

@@ -18,11 +18,12 @@ F32, F16, F64 = np.dtype("float32"), np.dtype("float16"), np.dtype("float64")
 I64, I32, BOOL = np.dtype("int64"), np.dtype("int32"), np.dtype("bool")
 
 # Rewrites around these never change a float's rounding.
-EXACT_OPS = frozenset(
-    "Abs Cast CastLike Ceil Clip Concat Constant ConstantOfShape Dropout Expand Flatten Floor "
-    "Gather Identity Max MaxPool Min Neg Pad Relu Reshape Round Sign Slice Split Squeeze Tile "
-    "Transpose Unsqueeze Where".split()
-)
+EXACT_OPS = {
+    *("Abs", "Cast", "CastLike", "Ceil", "Clip", "Concat", "Constant", "ConstantOfShape"),
+    *("Dropout", "Expand", "Flatten", "Floor", "Gather", "Identity", "Max", "MaxPool", "Min"),
+    *("Neg", "Pad", "Relu", "Reshape", "Round", "Sign", "Slice", "Split", "Squeeze", "Tile"),
+    *("Transpose", "Unsqueeze", "Where"),
+}
 
 
 def sizes_of(dim):
@@ -296,6 +297,9 @@ class Builder:
         return self.op("Where", condition, a, b, dtype=a.dtype)
 
     def clip(self, x, low, high):
+        # An absent bound turns infinity into the largest float, whose overflow depends on rounding.
+        if None in (low, high) and not self.exact:
+            self.void_feeds.add(SPECIAL_FEED)
         if self.opset < 11:
             low, high = (None if bound is None else float(bound) for bound in (low, high))
             return self.op("Clip", x, min=low, max=high)

@@ -138,7 +138,7 @@ def assign_slice(g, x):
     if g.chance(0.25):
         bounds = (g.op("Sub", limit, g.const(1)), g.const(-1), g.const(-1))
     rows = g.op("Range", *bounds, shape=x.shape[:1], listed=False)
-    reduction = "add" if g.opset >= 16 and g.chance(0.2) else None
+    reduction = "add" if g.opset >= 16 and x.dtype == F32 and g.chance(0.2) else None
     updates = g.other(x.shape, x.dtype)
     return g.op("ScatterND", x, g.unsqueeze(rows, [1]), updates, shape=x.shape, reduction=reduction)
 
