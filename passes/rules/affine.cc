@@ -217,6 +217,7 @@ Outcome FoldIntoLayer(const Layer& layer, Rewriter& rewriter) {
 Node* LayerBefore(const Node& step, OpSet ops) {
   const bool is_binary = step.num_inputs() == 2;
   for (size_t side = 0; side < (is_binary ? 2 : 1); ++side) {
+    if (step.input(side) == nullptr || (is_binary && step.input(1 - side) == nullptr)) break;
     const Node* producer = step.input(side)->producer();
     if (producer == nullptr || !ops.Contains(producer->op())) continue;
     if (is_binary && step.input(1 - side)->constant() == nullptr) continue;
