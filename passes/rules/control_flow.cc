@@ -171,6 +171,12 @@ std::optional<Iteration> IterationOf(Node& node) {
   return iteration;
 }
 
+// An output that is fed by an input or by an outer value needs one.
+bool IdentityTakes(const Type& type, int64_t opset) {
+  if (type.kind() == Type::Kind::kSequence) return opset >= 14;
+  return type.kind() != Type::Kind::kOptional || opset >= 16;
+}
+
 Outcome ForwardInvariants(Node& node, Rewriter& rewriter) {
   const std::optional<Iteration> iteration = IterationOf(node);
   if (!iteration) return NoMatch();
@@ -179,6 +185,7 @@ Outcome ForwardInvariants(Node& node, Rewriter& rewriter) {
     Value &initial = iteration->initial(i), &current = iteration->current(i);
     const Value* next = SourceOf(&iteration->next(i));
     if (next != &current && next != &initial) continue;
+    if (!IdentityTakes(initial.type(), rewriter.opset())) continue;
     for (Value* copy : {&current, node.output(i)}) {
       if (!IsUsed(copy)) continue;
       rewriter.Replace(*copy, initial);

@@ -311,6 +311,7 @@ Outcome ShuffleToGather(Node& last, Rewriter& rewriter) {
   Value* source = links.front()->input(0);
   const Type& type = source->type();
   if (!ProvablySameShape(type, last.output()->type())) return NoMatch();
+  if (type.element() > ElementType::kBfloat16) return Declined("Gather does not take the type");
   const std::optional<ElementOrder> order = OrderAfter(links, rewriter.math());
   if (!order) return NoMatch();
   const IntList perm = order->perm();

@@ -68,6 +68,11 @@ bool EveryMoverTakes(ElementType element) {
   return element != ElementType::kUndefined && element <= ElementType::kBfloat16;
 }
 
+bool TakesOnlyFloats(const Node& mover) {
+  return (mover.op() == Op::kFlatten && mover.graph().opset() < 9) ||
+         (mover.op() == Op::kReshape && mover.graph().opset() < 5);
+}
+
 bool ChangesElementType(const Node& node) {
   return IsQuantizer(node) || node.Is(Op::kCast) || node.Is(Op::kCastLike) || node.Is(Op::kBitCast);
 }
@@ -134,6 +139,9 @@ bool DiesWith(const Value& value, const Node& reader) {
 const char* ObstacleToSinking(const Node& mover, const Node& reader) {
   if (ChangesElementType(reader) && !EveryMoverTakes(reader.output()->type().element())) {
     return "runtimes may not move elements of the result's type";
+  }
+  if (TakesOnlyFloats(mover) && !IsFloat(reader.output()->type().element())) {
+    return "the opset's view takes floats only";
   }
   if ((reader.Is(Op::kDequantizeLinear) && FeedsIntegerKernel(reader)) ||
       (reader.Is(Op::kQuantizeLinear) && HeadsPairOfIntegerKernel(reader))) {

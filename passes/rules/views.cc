@@ -127,8 +127,10 @@ Value* View::Of(Value* data, Rewriter& rewriter) const {
 }
 
 std::optional<View> ViewBetween(const Type& from, Dims to, const Rewriter& rewriter) {
-  if (from.has_rank()) {
-    if (ProvablyEqual(from.dims(), to)) return View();
+  if (from.has_rank() && ProvablyEqual(from.dims(), to)) return View();
+  // Reshape took the types from float8 on before the other views did.
+  const bool may_use_axes = from.has_rank() && from.element() <= ElementType::kBfloat16;
+  if (may_use_axes) {
     if (auto axes = ExtraUnitAxes(from.dims(), to); axes && rewriter.CanCreate(Op::kSqueeze)) {
       return View{Op::kSqueeze, *std::move(axes)};
     }
@@ -140,7 +142,7 @@ std::optional<View> ViewBetween(const Type& from, Dims to, const Rewriter& rewri
     if (auto target = ConstantReshapeTarget(from, to))
       return View{Op::kReshape, *std::move(target)};
   }
-  if (from.has_rank() && rewriter.opset() >= kFirstOpsetWithFlattenOfAnyType &&
+  if (may_use_axes && rewriter.opset() >= kFirstOpsetWithFlattenOfAnyType &&
       rewriter.CanCreate(Op::kFlatten)) {
     if (auto axis = FlatteningAxis(from.dims(), to, rewriter.math())) {
       return View{Op::kFlatten, {*axis}};
