@@ -39,6 +39,11 @@ const Type* DeclaredTypeOf(const Value& value) {
   return nullptr;
 }
 
+// Exporters give these names to all dynamic dims alike.
+bool IsPlaceholder(std::string_view name) {
+  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None";
+}
+
 bool IsPlain(const Node& node) {
   if (!node.attributes().empty() || node.num_outputs() != 1) return false;
   for (const Use& use : node.operands()) {
@@ -154,7 +159,7 @@ void InferenceEngine::Forget(Graph& graph, bool classify) {
 const Type& InferenceEngine::Believed(const Type& declared, bool with_symbols) {
   return MapDims(pool_, declared, [&](Dim dim) {
     if (dim.is_number()) return dim.number() >= 0 ? dim : Dim();
-    const bool is_named = dim.is_symbolic() && !dim.expr()->name.empty() && dim.expr()->name != "?";
+    const bool is_named = dim.is_symbolic() && !IsPlaceholder(dim.expr()->name);
     return is_named && with_symbols && declared.is_tensor() ? dim : Dim();
   });
 }
