@@ -161,6 +161,7 @@ Outcome DivideByDenominator(Node& node, Rewriter& rewriter) {
     const Node* inverse = SoleProducer(node, side);
     Value* denominator = inverse != nullptr ? DenominatorOf(*inverse) : nullptr;
     if (denominator == nullptr) continue;
+    if (operands::MayBeSize(*node.output())) return Declined("it may be rounded to a size");
     if (!rewriter.CanCreate(Op::kDiv)) return Declined("the target lacks the operator");
     return rewriter.Replace(node, rewriter.Add(Op::kDiv, {node.input(1 - side), denominator}));
   }

@@ -137,6 +137,9 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
   const auto [inner, outer] = *chain;
   const Tensor* wider = chain->Wider();
   if (wider == nullptr) return Declined("the constants have different shapes");
+  if (!outer.is_sum() && operands::MayBeSize(*inner.data())) {
+    return Declined("it may be rounded to a size");
+  }
   const std::optional<NumberList> first = NumbersOf(*inner.constant);
   const std::optional<NumberList> second = NumbersOf(*outer.constant);
   if (!first || !second) return Declined("a constant cannot be read");

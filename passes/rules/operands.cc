@@ -172,6 +172,22 @@ bool ReadsQuantized(const Node& node) {
   });
 }
 
+bool MayBeSize(const Value& value) {
+  constexpr size_t kMaxVisited = 24;
+  constexpr size_t kMaxOperands = 2;
+  absl::InlinedVector<const Value*, kMaxVisited> found = {&value};
+  for (size_t next = 0; next < found.size(); ++next) {
+    const Type& type = found[next]->type();
+    if (type.rank() > 1 || found[next]->constant() != nullptr) continue;
+    if (type.element() == ElementType::kInt64 || type.element() == ElementType::kInt32) return true;
+    const Node* producer = found[next]->producer();
+    for (size_t i = 0; producer != nullptr && i < kMaxOperands && found.size() < kMaxVisited; ++i) {
+      if (producer->input(i) != nullptr) found.push_back(producer->input(i));
+    }
+  }
+  return false;
+}
+
 bool HasOneResult(const Node& node) {
   for (size_t i = 1; i < node.num_outputs(); ++i) {
     if (node.output(i) != nullptr) return false;
