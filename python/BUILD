@@ -25,6 +25,7 @@ graft_library(
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
+        "//passes/caffe2",
         "//passes/partition",
         "//passes/partition:bounds",
         "//passes/partition:extract",

@@ -138,11 +138,16 @@ class Binder {
   // For a call too short to be worth handing over the GIL, unless it has to wait for the model.
   template <typename Result, typename... Args>
   void Quick(const char* name, Result (*function)(Session&, Args...)) {
-    Bind(name, function, true);
+    Bind(name, function, Access::kQuick);
+  }
+  // Likewise. A Caffe2 net is refused, since an edit would also have to keep its blobs in order.
+  template <typename Result, typename... Args>
+  void Edit(const char* name, Result (*function)(Session&, Args...)) {
+    Bind(name, function, Access::kEdit);
   }
   template <typename Result, typename... Args>
   void Slow(const char* name, Result (*function)(Session&, Args...)) {
-    Bind(name, function, false);
+    Bind(name, function, Access::kSlow);
   }
   template <typename Result, typename... Args>
   void Free(const char* name, Result (*function)(Args...)) {
@@ -153,16 +158,19 @@ class Binder {
   }
 
  private:
+  enum class Access : uint8_t { kQuick, kEdit, kSlow };
+
   template <typename Result, typename... Args>
-  void Bind(const char* name, Result (*function)(Session&, Args...), bool is_quick) {
-    module_.def(name, [function, is_quick](py::handle capsule, Args... args) {
+  void Bind(const char* name, Result (*function)(Session&, Args...), Access access) {
+    module_.def(name, [function, access](py::handle capsule, Args... args) {
       Session& session = SessionOf(capsule);
       std::optional<WithoutGil> released;
       std::unique_lock lock(session.mutex(), std::defer_lock);
-      if (!is_quick || !lock.try_lock()) {
+      if (access == Access::kSlow || !lock.try_lock()) {
         released.emplace();
         lock.lock();
       }
+      if (access == Access::kEdit) session.RequireOnnx();
       return function(session, args...);
     });
   }
@@ -181,7 +189,7 @@ void BindVerbs(Binder& bind) {
   bind.Quick("ir_version", IrVersion);
   bind.Slow("set_ir_version", ChangeIrVersion);
   bind.Quick("metadata", Metadata);
-  bind.Quick("set_metadata", SetMetadata);
+  bind.Edit("set_metadata", SetMetadata);
   bind.Slow("optimize", RunOptimize);
   bind.Slow("inline", RunInline);
   bind.Slow("infer_shapes", RunInferShapes);
@@ -191,6 +199,9 @@ void BindVerbs(Binder& bind) {
   bind.Slow("extract", RunExtract);
   bind.Slow("partition", RunPartition);
   bind.Slow("bounds", Bounds);
+  bind.Quick("is_caffe2", IsCaffe2);
+  bind.Slow("ssa", RunSsa);
+  bind.Slow("to_onnx", ToOnnx);
 }
 
 void BindWalk(Binder& bind) {
@@ -227,27 +238,27 @@ void BindWalk(Binder& bind) {
 }
 
 void BindEdits(Binder& bind) {
-  bind.Quick("set_import", SetImport);
-  bind.Quick("set_graph_name", SetGraphName);
-  bind.Quick("add_input", AddInput);
-  bind.Quick("add_initializer", AddInitializer);
-  bind.Quick("add_output", AddOutput);
-  bind.Quick("set_output", SetOutput);
-  bind.Quick("remove_output", RemoveOutput);
-  bind.Quick("add_node", AddNode);
-  bind.Quick("erase_node", EraseNode);
-  bind.Quick("set_node_name", SetNodeName);
-  bind.Quick("set_operator", SetOperator);
-  bind.Quick("set_input", SetInput);
-  bind.Quick("set_inputs", SetInputs);
-  bind.Quick("set_attribute", SetAttribute);
-  bind.Quick("remove_attribute", RemoveAttribute);
-  bind.Quick("add_subgraph", AddSubgraph);
-  bind.Quick("erase_value", EraseValue);
-  bind.Quick("set_value_name", SetValueName);
-  bind.Quick("declare_type", DeclareType);
-  bind.Quick("set_initializer", SetInitializer);
-  bind.Quick("replace_all_uses", ReplaceAllUses);
+  bind.Edit("set_import", SetImport);
+  bind.Edit("set_graph_name", SetGraphName);
+  bind.Edit("add_input", AddInput);
+  bind.Edit("add_initializer", AddInitializer);
+  bind.Edit("add_output", AddOutput);
+  bind.Edit("set_output", SetOutput);
+  bind.Edit("remove_output", RemoveOutput);
+  bind.Edit("add_node", AddNode);
+  bind.Edit("erase_node", EraseNode);
+  bind.Edit("set_node_name", SetNodeName);
+  bind.Edit("set_operator", SetOperator);
+  bind.Edit("set_input", SetInput);
+  bind.Edit("set_inputs", SetInputs);
+  bind.Edit("set_attribute", SetAttribute);
+  bind.Edit("remove_attribute", RemoveAttribute);
+  bind.Edit("add_subgraph", AddSubgraph);
+  bind.Edit("erase_value", EraseValue);
+  bind.Edit("set_value_name", SetValueName);
+  bind.Edit("declare_type", DeclareType);
+  bind.Edit("set_initializer", SetInitializer);
+  bind.Edit("replace_all_uses", ReplaceAllUses);
 }
 
 }  // namespace

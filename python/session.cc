@@ -57,7 +57,7 @@ TensorView Session::View(const Tensor& tensor) {
       loaded_[&tensor] = loaded = std::make_shared<const TensorData>(Check(tensor.Load()));
     }
     data = loaded->bytes().data();
-    owner.memory = std::move(loaded);
+    owner.memory = loaded;
   }
   return {static_cast<int>(tensor.element()),
           {tensor.dims().begin(), tensor.dims().end()},

@@ -75,6 +75,11 @@ class Session {
   // The model for a pass or a writer. Edits keep every invariant but those on calls.
   Model& CheckedModel() const;
 
+  bool is_caffe2() const { return model_->dialect() == Model::Dialect::kCaffe2; }
+  void RequireOnnx() const {
+    Require(!is_caffe2(), "this needs an ONNX model, which to_onnx() makes of a Caffe2 net");
+  }
+
   // kNoKey for null.
   Key KeyOf(Node* node);
   Key KeyOf(Value* value);

@@ -5,6 +5,7 @@
 #include "graft/io/io.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/verify.h"
+#include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/convert_opset.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/inline.h"
@@ -63,6 +64,15 @@ std::vector<PortParts> PartsOf(const std::vector<Part::Port>& ports) {
   return parts;
 }
 
+absl::StatusOr<PartitionReport> LowerNet(Model& net, const PartitionOptions& cut,
+                                         Number max_seq_size, bool has_caffe2_payload) {
+  if (!cut.max_batch_size) return Invalid("a Caffe2 net needs max_batch_size");
+  caffe2::OnnxifiOptions options = {cut, max_seq_size};
+  if (has_caffe2_payload) options.payload = caffe2::Payload::kCaffe2;
+  options.serialize = [](Model& payload) { return SaveToBytes(payload); };
+  return caffe2::LowerToOnnxifi(net, options);
+}
+
 }  // namespace
 
 NewSession LoadFile(const Text& path, bool is_caffe2, const Text& init_net, bool trusts_paths) {
@@ -114,6 +124,7 @@ Text ModelText(Session& session, Number max_elements, bool shows_types) {
 int64_t IrVersion(Session& session) { return session.model().ir_version(); }
 
 void ChangeIrVersion(Session& session, int64_t version) {
+  session.RequireOnnx();
   Check(SetIrVersion(session.CheckedModel(), version));
 }
 
@@ -151,6 +162,7 @@ Report RunOptimize(Session& session, const Texts& passes, const Texts& skip, boo
 
 Report RunInline(Session& session, const Texts& only, const Texts& except, bool schema_functions,
                  const Text& library_path, const std::optional<Pairs>& ids, bool excludes) {
+  session.RequireOnnx();
   const std::unique_ptr<Model> library =
       library_path.empty() ? nullptr : LoadChecked(library_path, {});
   InlineOptions options;
@@ -175,6 +187,7 @@ Report RunInline(Session& session, const Texts& only, const Texts& except, bool 
 }
 
 Report RunInferShapes(Session& session, bool trusts_value_info) {
+  session.RequireOnnx();
   InferShapesOptions options;
   options.trust_value_info = trusts_value_info;
   const InferShapesReport inferred = InferShapes(session.CheckedModel(), options);
@@ -204,7 +217,9 @@ Texts RunConvertOpset(Session& session, int64_t opset, bool exact) {
 Texts Faults(Session& session, bool checks_data) {
   Check(Verify(session.model()));
   if (checks_data) CheckFile(CheckExternalData(session.model()));
-  return TextsOf(CheckTypes(session.model()));
+  if (!session.is_caffe2()) return TextsOf(CheckTypes(session.model()));
+  Check(caffe2::CheckShapes(session.model()));
+  return {};
 }
 
 NewSession RunExtract(Session& session, const Texts& inputs, const Texts& outputs) {
@@ -214,9 +229,13 @@ NewSession RunExtract(Session& session, const Texts& inputs, const Texts& output
 std::pair<Report, std::vector<PartParts>> RunPartition(Session& session, const Texts& ops,
                                                        const Texts& block_ops,
                                                        const Texts& block_nodes, size_t min_ops,
-                                                       Number max_batch_size, bool adjusts_batch,
+                                                       Number max_batch_size, Number max_seq_size,
+                                                       bool adjusts_batch, bool has_caffe2_payload,
                                                        bool keeps_models) {
-  Require(max_batch_size.value_or(1) > 0, "max_batch_size must be positive");
+  Require(max_batch_size.value_or(1) > 0 && max_seq_size.value_or(1) > 0,
+          "a bound must be positive");
+  if (keeps_models) session.RequireOnnx();
+  Require(session.is_caffe2() || !has_caffe2_payload, "a Caffe2 payload is for a Caffe2 net");
   PartitionOptions options;
   options.ops = Strings(ops);
   options.block_ops = Strings(block_ops);
@@ -231,7 +250,9 @@ std::pair<Report, std::vector<PartParts>> RunPartition(Session& session, const T
       return absl::OkStatus();
     };
   }
-  const PartitionReport done = Check(Partition(session.CheckedModel(), options));
+  const PartitionReport done = Check(
+      session.is_caffe2() ? LowerNet(session.model(), options, max_seq_size, has_caffe2_payload)
+                          : Partition(session.CheckedModel(), options));
   Report report = {{}, TextsOf(done.preparation.notices)};
   report.first.emplace_back(std::string_view("lowered"), done.lowered_nodes);
   report.first.emplace_back(std::string_view("host"), done.host_nodes);
@@ -246,12 +267,24 @@ std::pair<Report, std::vector<PartParts>> RunPartition(Session& session, const T
 std::vector<BoundParts> Bounds(Session& session, int64_t max_batch_size, Number max_seq_size) {
   Require(max_batch_size > 0 && max_seq_size.value_or(1) > 0, "a bound must be positive");
   std::vector<BoundParts> parts;
+  const auto infer = session.is_caffe2() ? caffe2::InferBounds : InferBounds;
   for (const BoundShape& bound :
-       Check(InferBounds(session.CheckedModel(), {max_batch_size, max_seq_size}))) {
+       Check(infer(session.CheckedModel(), {max_batch_size, max_seq_size}))) {
     parts.emplace_back(bound.value->name(), NameOf(bound.element), bound.dims,
                        NameOf(bound.dim_type));
   }
   return parts;
+}
+
+bool IsCaffe2(Session& session) { return session.is_caffe2(); }
+
+void RunSsa(Session& session) {
+  if (session.is_caffe2()) Check(caffe2::RewriteToSsa(session.model()));
+}
+
+std::pair<NewSession, Texts> ToOnnx(Session& session) {
+  caffe2::Export exported = Check(caffe2::ExportToOnnx(session.model()));
+  return {NewSession(std::move(exported.model)), TextsOf(exported.notices)};
 }
 
 }  // namespace graft::python

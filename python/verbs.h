@@ -55,9 +55,14 @@ NewSession RunExtract(Session& session, const Texts& inputs, const Texts& output
 std::pair<Report, std::vector<PartParts>> RunPartition(Session& session, const Texts& ops,
                                                        const Texts& block_ops,
                                                        const Texts& block_nodes, size_t min_ops,
-                                                       Number max_batch_size, bool adjusts_batch,
+                                                       Number max_batch_size, Number max_seq_size,
+                                                       bool adjusts_batch, bool has_caffe2_payload,
                                                        bool keeps_models);
 std::vector<BoundParts> Bounds(Session& session, int64_t max_batch_size, Number max_seq_size);
+
+bool IsCaffe2(Session& session);
+void RunSsa(Session& session);
+std::pair<NewSession, Texts> ToOnnx(Session& session);
 
 }  // namespace graft::python
 

@@ -103,6 +103,11 @@ class Model:
         return tuple(Function(self, key) for key in _native.functions(self._session))
 
     @property
+    def is_caffe2(self) -> bool:
+        """A Caffe2 net can be walked but not edited."""
+        return _native.is_caffe2(self._session)
+
+    @property
     def opsets(self) -> Mapping[str, int]:
         return self.graph.opsets
 
@@ -196,10 +201,14 @@ class Model:
         block_nodes: Iterable[str | int] = (),
         min_ops: int = 1,
         max_batch_size: int | None = None,
+        max_seq_size: int | None = None,
         adjust_batch: bool = True,
+        payload: Literal["onnx", "caffe2"] = "onnx",
         part_models: bool = False,
     ) -> Model:
         """As `graft partition`. The report lists the parts, with `part_models` each as a model."""
+        if payload not in ("onnx", "caffe2"):
+            raise Error(f"payload is {payload!r}; it must be 'onnx' or 'caffe2'")
         report, parts = _native.partition(
             self._session,
             _names(ops),
@@ -207,7 +216,9 @@ class Model:
             _names(block_nodes if isinstance(block_nodes, str) else map(str, block_nodes)),
             min_ops,
             max_batch_size,
+            max_seq_size,
             adjust_batch,
+            payload == "caffe2",
             part_models,
         )
         return self._reported(
@@ -240,6 +251,18 @@ class Model:
             for name, element, dims, dim_type in found
         }
 
+    def ssa(self) -> Model:
+        """As `graft ssa`: gives each write of a Caffe2 blob a name of its own."""
+        _native.ssa(self._session)
+        return self
+
+    def to_onnx(self) -> Model:
+        """A new ONNX model with the results of this Caffe2 net. An ONNX model returns itself."""
+        if not self.is_caffe2:
+            return self
+        session, notices = _native.to_onnx(self._session)
+        return Model(session, self._has_folder)._reported(([], notices))
+
     def check(self) -> Model:
         """As `graft check`: raises Error with a line for each fault."""
         return self._check(self._has_folder)
@@ -258,7 +281,8 @@ class Model:
     ) -> None:
         """Writes it in the format that the extension names. `path` may be where it came from."""
         places = _path(path), _data_mode(data), _path(data_file), _path(init_out)
-        for notice in _native.save_file(self._session, *places):
+        wants_onnx = places[0].lower().endswith((".onnx", ".onnxtxt", ".onnxtext"))
+        for notice in _native.save_file((self.to_onnx() if wants_onnx else self)._session, *places):
             warnings.warn(notice, stacklevel=2)
 
     def to_bytes(self) -> bytes:
@@ -270,7 +294,7 @@ class Model:
     def to_proto(self) -> onnx.ModelProto:
         import onnx
 
-        return onnx.ModelProto.FromString(self.to_bytes())
+        return onnx.ModelProto.FromString(self.to_onnx().to_bytes())
 
     def to_text(self, *, max_elements: int | None = None, types: bool = False) -> str:
         """ONNX's text syntax, which parses back unless tensors over `max_elements` are left out.
@@ -292,6 +316,8 @@ class Model:
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.is_caffe2:
+            raise TypeError("a Caffe2 model is two nets and cannot be pickled: save it")
         return load, (self.to_bytes(),)
 
     def _check(self, checks_data: bool) -> Model:

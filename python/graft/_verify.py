@@ -74,7 +74,7 @@ class _Subject:
     """One of the two models. A file goes to onnxruntime as it is, not as graft reads it."""
 
     def __init__(self, source: Any, label: str, scratch: str, custom_lib: str | None) -> None:
-        self.model = source if isinstance(source, Model) else load(source)
+        self.model = source.to_onnx() if isinstance(source, Model) else load(source)
         is_path = isinstance(source, (str, os.PathLike))
         self._label = os.fspath(source) if is_path else f"the {label} model"
         self._scratch = os.path.join(scratch, f"{label}.onnx")
