@@ -51,17 +51,24 @@ Outcome DropEmptyOperands(Node& concat, Rewriter& rewriter) {
   return WithOperands(concat, parts, rewriter);
 }
 
-// `part` is a Concat that dissolves into its only reader.
-bool IsNestedConcat(const Value& part) {
+// A chain may come to light link by link, as the no-ops between its Concats go. So wider ones wait
+// for the last phase, or each link would copy all operands before it.
+constexpr size_t kMaxEarlyWidth = 64;
+
+// `part` is a Concat of up to `max_width` operands that dissolves into its only reader.
+bool IsNestedConcat(const Value& part, size_t max_width) {
   const Node* inner = part.ProducerIf(Op::kConcat);
+  if (inner != nullptr && inner->num_inputs() > max_width) return false;
   const Node* outer = inner != nullptr ? OnlyReader(part) : nullptr;
   return outer != nullptr && outer->Is(Op::kConcat) && HaveSameAxis(*inner, *outer);
 }
 
 // Only the outermost Concat of a tree fires, or a long chain would copy its operands many times.
+template <size_t kMaxWidth>
 Outcome MergeConcats(Node& concat, Rewriter& rewriter) {
-  if (!AnyOperandFrom(concat, Op::kConcat) || IsNestedConcat(*concat.output())) return NoMatch();
-  if (!AnyOperand(concat, IsNestedConcat)) {
+  const auto is_nested = [](const Value& part) { return IsNestedConcat(part, kMaxWidth); };
+  if (!AnyOperandFrom(concat, Op::kConcat) || is_nested(*concat.output())) return NoMatch();
+  if (!AnyOperand(concat, is_nested)) {
     return Declined("the inner Concat has another axis or other readers");
   }
   Values parts;
@@ -73,7 +80,7 @@ Outcome MergeConcats(Node& concat, Rewriter& rewriter) {
   while (!pending.empty()) {
     Value* part = pending.back();
     pending.pop_back();
-    if (IsNestedConcat(*part)) {
+    if (is_nested(*part)) {
       expand(*part->producer());
     } else {
       parts.push_back(part);
@@ -223,8 +230,13 @@ Outcome ConcatOfReshapes(Node& concat, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("drop-empty-operands", DropEmptyOperands, "Concat(a, empty, b) => Concat(a, b)")
         .At({Op::kConcat}),
-    Rule("merge-concats", MergeConcats, "Concat(Concat(a, b), c) => Concat(a, b, c)")
+    Rule("merge-concats", MergeConcats<kMaxEarlyWidth>,
+         "Concat(Concat(a, b), c) => Concat(a, b, c)")
         .At({Op::kConcat}),
+    Rule("merge-wide-concats", MergeConcats<SIZE_MAX>,
+         "Concat(Concat(a, b, ...), c) => Concat(a, b, ..., c), for any number of operands")
+        .At({Op::kConcat})
+        .In(Phase::kCleanUp),
     Rule("concat-of-split", ConcatOfSplit, "Concat(Split(x)...) => x").At({Op::kConcat}),
     Rule("join-slices", JoinSlices, "Concat(Slice(x, 0, 2), Slice(x, 2, 5)) => Slice(x, 0, 5)")
         .At({Op::kConcat}),

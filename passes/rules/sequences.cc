@@ -29,7 +29,12 @@ bool Appends(const Node* node) {
   return node != nullptr && node->Is(Op::kSequenceInsert) && node->input(2) == nullptr;
 }
 
+// A chain may come to light link by link, as the no-ops between its appends go. So longer ones wait
+// for the next phase.
+constexpr size_t kMaxEarlyLength = 64;
+
 // Only the last of a chain fires, or it would copy the elements many times.
+template <size_t kMaxLength>
 Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
   if (!Appends(&last) || Appends(OnlyReader(*last.output())) ||
       !rewriter.CanCreate(Op::kSequenceConstruct)) {
@@ -38,6 +43,7 @@ Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
   std::vector<Value*> appended;
   const Node* node = &last;
   for (; Appends(node); node = node->input(0)->producer()) {
+    if (appended.size() == kMaxLength) return NoMatch();
     const Value& before = *node->input(0);
     if (before.ProducerIf(Op::kSequenceEmpty) == nullptr && OnlyReader(before) != node) {
       return Declined("a shorter sequence has other readers");
@@ -47,6 +53,7 @@ Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
   if (node == nullptr || !(node->Is(Op::kSequenceEmpty) || node->Is(Op::kSequenceConstruct))) {
     return NoMatch();
   }
+  if (node->num_inputs() + appended.size() > kMaxLength) return NoMatch();
   std::vector<Value*> elements = InputsOf(*node);
   elements.insert(elements.end(), appended.rbegin(), appended.rend());
   return rewriter.Replace(last, rewriter.Add(Op::kSequenceConstruct, elements));
@@ -137,9 +144,14 @@ Outcome ConcatOfConstruct(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("appends-to-construct", AppendsToConstruct,
+    Rule("appends-to-construct", AppendsToConstruct<kMaxEarlyLength>,
          "SequenceInsert(SequenceConstruct(a), b) => SequenceConstruct(a, b)")
         .At({Op::kSequenceInsert}),
+    Rule("many-appends-to-construct", AppendsToConstruct<SIZE_MAX>,
+         "SequenceInsert(SequenceConstruct(a, ...), b) => SequenceConstruct(a, ..., b), at any "
+         "length")
+        .At({Op::kSequenceInsert})
+        .In(Phase::kFuse),
     Rule("element-of-construct", ElementOfConstruct, "SequenceAt(SequenceConstruct(a, b), 1) => b")
         .At({Op::kSequenceAt}),
     Rule("element-of-split", ElementOfSplit, "SequenceAt(SplitToSequence(x), 1) => Slice(x)")
