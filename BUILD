@@ -1,6 +1,8 @@
 exports_files([
+    ".bazelversion",
     "LICENSE",
     "MODULE.bazel",
+    "bazelw",
 ])
 
 # Visibility for what graft's packages share and its users do not see.

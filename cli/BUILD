@@ -1,7 +1,21 @@
 load("//bazel:defs.bzl", "graft_binary", "graft_library")
 
+config_setting(
+    name = "static_runtime",
+    define_values = {"cxx_runtime": "static"},
+    values = {"compilation_mode": "opt"},
+)
+
 graft_binary(
     name = "graft",
+    # Loading libstdc++ is a third of the time for a small model.
+    linkopts = select({
+        ":static_runtime": [
+            "-l:libstdc++.a",
+            "-static-libgcc",
+        ],
+        "//conditions:default": [],
+    }),
     visibility = ["//visibility:public"],
     deps = [":main"],
 )
