@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cstring>
 #include <deque>
+#include <tuple>
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/hash.h"
@@ -19,6 +20,25 @@ uint64_t CaptureKey(const Graph& graph, const Value& value) {
   return uint64_t{graph.id()} << 32 | value.id();
 }
 
+// Hands out room for one kind of object from runs of the arena. Objects made in order then lie at a
+// fixed stride, which the processor prefetches: a walk over the nodes otherwise misses at each one.
+template <typename T>
+class Slab {
+ public:
+  T* Take(Arena& arena, size_t made_so_far) {
+    if (next_ == end_) {
+      const size_t count = std::clamp<size_t>(made_so_far, 8, 512);
+      next_ = arena.AllocateArray<T>(count);
+      end_ = next_ + count;
+    }
+    return next_++;
+  }
+
+ private:
+  T* next_ = nullptr;
+  T* end_ = nullptr;
+};
+
 }  // namespace
 
 struct Model::Tables {
@@ -27,6 +47,7 @@ struct Model::Tables {
     uint32_t num_holders = 0;
   };
 
+  std::tuple<Slab<Node>, Slab<Value>> slabs;
   OpName* standard_names[kNumOps] = {};
   HashTable<OpName*> other_names;
   uint32_t num_op_names = 0;
@@ -219,7 +240,7 @@ Graph& Model::NewGraph(Graph* parent, Function* function) {
 template <typename T>
 T& Model::Construct(Slots<T>& slots) {
   if (slots.reusable.empty()) {
-    T& fresh = *new (arena_.AllocateArray<T>(1)) T();
+    T& fresh = *new (std::get<Slab<T>>(tables_->slabs).Take(arena_, slots.capacity)) T();
     fresh.id_ = slots.capacity++;
     return fresh;
   }
