@@ -36,10 +36,23 @@ bool AllResultsAreUsed(const Node& node) {
 bool All(const Mask& mask) { return std::find(mask.begin(), mask.end(), false) == mask.end(); }
 bool None(const Mask& mask) { return std::find(mask.begin(), mask.end(), true) == mask.end(); }
 
+// Closes the gaps in one pass, where removing each result would move all the later ones.
 void KeepResults(Node& node, const Mask& keep) {
-  for (size_t i = keep.size(); i-- > 0;) {
-    if (!keep[i]) node.RemoveOutput(i);
+  size_t count = 0;
+  for (size_t i = 0; i < keep.size(); ++i) {
+    if (!keep[i] || count++ == i) continue;
+    node.ClearOutput(count - 1);
+    Value* old = node.output(i);
+    if (old == nullptr) continue;
+    Value& moved = node.NewOutput(count - 1);
+    moved.set_name(Stable(old->name()));
+    moved.set_declared_type(old->declared_type());
+    moved.set_rider(old->rider());
+    moved.set_type(old->type());
+    moved.set_contents(old->contents());
+    old->ReplaceAllUsesWith(moved);
   }
+  node.ResizeOutputs(count);
 }
 
 // If.

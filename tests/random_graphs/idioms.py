@@ -219,7 +219,9 @@ def padded_pool(g, x):
         else x
     )
     attributes, dims = arithmetic.window(g, x)
-    y = g.op(op_type, x, shape=(*x.shape[:2], *dims), **attributes)
+    # A fill of -inf may come out as the lowest float, whose overflow depends on rounding.
+    g.scopes[-1].values[:] = [value for value in g.scopes[-1].values if value is not x]
+    y = g.op(op_type, x, shape=(*x.shape[:2], *dims), listed=False, **attributes)
     return g.op("Tanh", y)
 
 
