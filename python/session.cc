@@ -64,7 +64,7 @@ TensorView Session::View(const Tensor& tensor) {
           {tensor.strings().begin(), tensor.strings().end()},
           reinterpret_cast<uintptr_t>(data),
           tensor.byte_size(),
-          std::move(owner)};
+          owner};
 }
 
 const Tensor& Session::NewTensor(const TensorParts& parts) const {
