@@ -126,6 +126,24 @@ class Caffe2Test(CommandTest):
         )
         self.assertTrue(self.ssa(net).endswith(expected), self.outline("out.pbtxt"))
 
+    def test_ssa_copies_no_blob_onto_itself(self):
+        branch = op("If", "c", "", nested("then_net", op("Exp", "a", "a")))
+        net = op("Relu", "x", "a") + op("While", "go", "", nested("loop_net", branch))
+        self.assertNotIn("Copy", self.ssa(net + op("Neg", "a", "y") + ports("x c go", "y")))
+        self.assertNotIn("Copy", self.ssa(branch + ports("a c", "a")))
+
+    def test_ssa_copies_no_blob_that_may_be_empty(self):
+        branch = op("If", "c", "", nested("then_net", op("Exp", "x", "t")))
+        expected = "c x If; x >t_0 Exp; c x If; x >t_1 Exp; c x If; x >t_2 Exp;"
+        self.assertEqual(self.ssa(3 * branch + ports("x c", "x")), expected)
+        reader = op("If", "c", "", nested("then_net", op("Neg", "t", "y")))
+        self.assertNotIn("Copy", self.ssa(2 * branch + reader + ports("x c", "y")))
+
+    def test_ssa_copies_an_input_into_a_loop(self):
+        net = op("While", "go", "", nested("loop_net", op("Exp", "x", "x"))) + op("Neg", "x", "x")
+        expected = "x >x_0 Copy; go x_0 >x_0 While; x_0 >x_0 Exp; x_0 >x Neg;"
+        self.assertEqual(self.ssa(net + ports("x go", "x")), expected)
+
     def test_ssa_refuses_other_nested_nets(self):
         net = op("Do", "x", "y", nested("net", op("Relu", "a", "b")))
         self.assertIn("only within If and While", self.run_on("ssa", net, "out.pb", status=1).err)
@@ -175,6 +193,17 @@ class Caffe2Test(CommandTest):
         self.run_on("partition", net, "out.pbtxt", *flags, "--no-adjust-batch")
         self.assertTrue(self.outline("out.pbtxt").endswith("s_0 x >y Onnxifi; w >x Tanh;"))
 
+    def test_lowering_keeps_readers_ahead_of_a_nested_overwrite(self):
+        net = op("FC", "x w b", "y")
+        net += op("If", "c", "", nested("then_net", op("ScatterAssign", "w i b", "w")))
+        self.run_on("partition", net + ports("x c i", "y"), "out.pbtxt", "--max-batch-size", 2)
+        self.assertRegex(self.outline("out.pbtxt"), "Onnxifi.*ScatterAssign")
+
+    def test_hinted_indices_are_integers(self):
+        flags = ["--max-batch-size", 4, "--input-shape", "i:4"]
+        done = self.run_on("bounds", op("Gather", "w i", "y") + ports("i", "y"), *flags)
+        self.assertEqual(json.loads(done.out)["blobs"]["i"]["data_type"], "INT64")
+
     def test_padding_leaves_out_what_mixes_rows(self):
         net = (
             op("FC", "x w b", "a")
@@ -192,6 +221,10 @@ class Caffe2Test(CommandTest):
         for cause in ("Mine", "Other", "is_test = 0", "--input-shape"):
             self.assertIn(cause, done.err)
         self.assertFalse((self.folder / "out.onnx").exists())
+
+    def test_export_asks_for_a_shape_that_is_implied_too_late(self):
+        net = op("Relu", "x", "a") + op("FC", "x w b", "y") + ports("x", "a y")
+        self.assertRegex(self.run_on("convert", net, "out.onnx", status=1).err, "input-shape.*'x'")
 
     def test_export_asks_about_a_placeholder(self):
         init = INIT + fill("x", 1, 2)

@@ -47,9 +47,16 @@ std::vector<const Value*> OutputsOf(const Graph& net) {
   return outputs;
 }
 
-void TranslateOperators(const Graph& net, Translation& translation, Obstacles& obstacles) {
+using Blobs = absl::flat_hash_set<const Value*>;
+
+// Returns the blobs that an operator found without a shape, even if a later one implies it.
+Blobs TranslateOperators(const Graph& net, Translation& translation, Obstacles& obstacles) {
+  Blobs shapeless;
   for (const Node& op : net.nodes()) {
     const absl::Status status = translation.Translate(op);
+    for (size_t i = 0; absl::IsFailedPrecondition(status) && op.input(i) != nullptr; ++i) {
+      if (!translation.ValueOf(*op.input(i)).type().has_rank()) shapeless.insert(op.input(i));
+    }
     // An unknown shape goes back to an input or an operator, which is named in its place.
     if (status.ok() || absl::IsFailedPrecondition(status)) {
       const auto is_unranked = [&](const Value* result) {
@@ -63,10 +70,11 @@ void TranslateOperators(const Graph& net, Translation& translation, Obstacles& o
                status.ok() ? "its result's rank is unknown" : MessageOf(status), "), which writes"),
         op.output() != nullptr ? op.output()->name() : "");
   }
+  return shapeless;
 }
 
-void DeclareInputs(const Graph& net, Translation& translation, Obstacles& obstacles,
-                   Export& result) {
+void DeclareInputs(const Graph& net, const Blobs& shapeless, Translation& translation,
+                   Obstacles& obstacles, Export& result) {
   bool has_input = false;
   const Value* first_read = nullptr;
   for (const Value* blob : net.inputs()) {
@@ -74,7 +82,7 @@ void DeclareInputs(const Graph& net, Translation& translation, Obstacles& obstac
     if (input == nullptr) continue;
     if (first_read == nullptr || blob == net.first_node()->input(0)) first_read = blob;
     if (!input->is_input()) continue;
-    if (!input->type().has_rank()) {
+    if (!input->type().has_rank() || shapeless.contains(blob)) {
       obstacles.Add("give --input-shape NAME:DIMS for each input whose shape is unknown",
                     blob->name());
     } else if (blob->initializer() != nullptr) {
@@ -114,8 +122,8 @@ absl::StatusOr<Export> ExportToOnnx(const Model& model) {
     if (blob->num_uses() > 0) translation.ValueOf(*blob);  // This keeps their order.
   }
   Obstacles obstacles;
-  TranslateOperators(net, translation, obstacles);
-  DeclareInputs(net, translation, obstacles, result);
+  const Blobs shapeless = TranslateOperators(net, translation, obstacles);
+  DeclareInputs(net, shapeless, translation, obstacles, result);
   if (!obstacles.empty()) return obstacles.AsError();
 
   absl::flat_hash_set<std::string> taken;

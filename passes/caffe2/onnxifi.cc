@@ -28,17 +28,29 @@ class OverwriteOrder {
     absl::flat_hash_map<std::string_view, Value*> latest;
     for (Value* input : net.inputs()) latest.try_emplace(input->name(), input);
     std::vector<std::pair<Node*, Value*>> edges;
+    const auto follow_readers = [&](Node& op, Value* old) {
+      if (old == nullptr) return;
+      num_inputs_.try_emplace(&op, op.num_inputs());
+      if (old->producer() != &op) edges.emplace_back(&op, old);
+      for (const Use& use : old->uses()) {
+        Node* reader = &use.user();
+        while (&reader->graph() != &net) reader = reader->graph().owner();
+        if (reader->IsBefore(op)) edges.emplace_back(&op, &MarkerOf(*reader));
+      }
+    };
     for (Node& op : net.nodes()) {
+      // A nested net may work in place on a blob that nothing reads afterwards.
+      absl::flat_hash_set<std::string_view> nested_writes;
+      op.ForEachSubgraph([&](const Graph& body) {
+        ForEachNode(body, [&](const Node& inner) {
+          for (const Value* result : inner.outputs()) {
+            if (result != nullptr && nested_writes.insert(result->name()).second)
+              follow_readers(op, latest[result->name()]);
+          }
+        });
+      });
       for (Value* result : op.outputs()) {
-        Value* old = result != nullptr ? std::exchange(latest[result->name()], result) : nullptr;
-        if (old == nullptr) continue;
-        num_inputs_.try_emplace(&op, op.num_inputs());
-        if (old->producer() != &op) edges.emplace_back(&op, old);
-        for (const Use& use : old->uses()) {
-          Node* reader = &use.user();
-          while (&reader->graph() != &net) reader = reader->graph().owner();
-          if (reader->IsBefore(op)) edges.emplace_back(&op, &MarkerOf(*reader));
-        }
+        if (result != nullptr) follow_readers(op, std::exchange(latest[result->name()], result));
       }
     }
     for (const auto& [writer, value] : edges) writer->AddInput(value);

@@ -77,16 +77,73 @@ Value* Find(const ByName& values, std::string_view name) {
   return found != values.end() ? found->second : nullptr;
 }
 
+// The results of a While that are read after it or in a later round.
+std::vector<Value*> CarriedBy(const Node& loop, const ByName& earlier) {
+  absl::flat_hash_set<const Value*> read_each_time = {loop.input(0)};
+  loop.ForEachSubgraph([&](const Graph& body) {
+    for (const Value& value : body.captures()) read_each_time.insert(&value);
+  });
+  read_each_time.erase(nullptr);
+  std::vector<Value*> carried;
+  for (Value* result : loop.outputs()) {
+    if (result == nullptr) continue;
+    if (!result->is_unused() || read_each_time.contains(Find(earlier, result->name())))
+      carried.push_back(result);
+  }
+  return carried;
+}
+
+// The results that something after the operator's nets must see.
+std::vector<Value*> SharedBy(const Node& op) {
+  if (TypeOf(op) != "If") return CarriedBy(op, InputsByName(op));
+  std::vector<Value*> shared;
+  for (Value* result : op.outputs()) {
+    if (result != nullptr && !result->is_unused()) shared.push_back(result);
+  }
+  return shared;
+}
+
+// Control flow passes on every blob that it writes, which would keep each temporary alive. This
+// drops the outputs that nothing needs and the earlier values that cannot show through.
+void DropNeedlessFlow(Graph& graph) {
+  for (Node* op = graph.last_node(); op != nullptr; op = op->previous()) {
+    if (!op->has_subgraphs()) continue;
+    absl::flat_hash_set<std::string_view> shared;
+    for (const Value* result : SharedBy(*op)) shared.insert(result->name());
+    const ByName then_writes = WritesByName(op->Subgraph("then_net"));
+    const ByName else_writes = WritesByName(op->Subgraph("else_net"));
+    const auto may_show = [&](std::string_view blob) {
+      return shared.contains(blob) && !(then_writes.contains(blob) && else_writes.contains(blob));
+    };
+    std::vector<Value*> inputs;
+    int num_nulls = 0;
+    for (const Use& use : op->operands()) {
+      Value* input = use.value();
+      if (input == nullptr) ++num_nulls;
+      if (input == nullptr || num_nulls < 2 || may_show(input->name())) inputs.push_back(input);
+    }
+    while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
+    op->SetInputs(inputs);
+    op->ForEachSubgraph([&](Graph& body) {
+      body.RemoveOutputsIf([&](size_t i) { return !shared.contains(body.port(i).name); });
+      DropNeedlessFlow(body);
+    });
+  }
+}
+
 class Renamer {
  public:
   explicit Renamer(Model& model) : model_(model) {}
 
   void Run() {
     Graph& main = model_.graph();
-    for (Value* input : main.inputs()) Keep(*input);
+    for (Value* input : main.inputs()) {
+      Keep(*input);
+      if (input->rider().flags() == 0) may_be_empty_.insert(input);
+    }
     for (size_t i = 0; i < main.num_outputs(); ++i) Keep(*main.output(i));
-    ForEachNode(main,
-                [this](Node& op) { op.has_subgraphs() ? TieControlFlow(op) : TieInPlace(op); });
+    DropNeedlessFlow(main);
+    TieAll(main);
     Name(main);
   }
 
@@ -116,6 +173,16 @@ class Renamer {
     webs_[root].keeps_name |= other.keeps_name;
   }
 
+  void TieAll(Graph& graph) {
+    for (Node& op : graph.nodes()) {
+      // An input that the main net reads is there, declared or not.
+      for (size_t i = 0; graph.parent() == nullptr && op.input(i) != nullptr; ++i) {
+        if (op.input(i)->is_input()) may_be_empty_.erase(op.input(i));
+      }
+      op.has_subgraphs() ? TieControlFlow(op) : TieInPlace(op);
+    }
+  }
+
   void TieInPlace(const Node& op) {
     // SpatialBN updates its running statistics in place, but not its input.
     const size_t first = TypeOf(op) == "SpatialBN" ? 1 : 0;
@@ -132,17 +199,16 @@ class Renamer {
   }
 
   void TieControlFlow(Node& op) {
+    const std::vector<Value*> shared = SharedBy(op);
+    if (TypeOf(op) != "If") CopyIn(op, shared);
+    op.ForEachSubgraph([this](Graph& body) { TieAll(body); });
     const ByName earlier = InputsByName(op);
-    std::vector<Value*> shared;  // The results that something after the operator's nets must see.
     TypeOf(op) == "If" ? TieBranches(op, earlier, shared) : TieLoop(op, earlier, shared);
     op.ForEachSubgraph([](Graph& body) { SetFlag(body, kWasRenamed); });
     ListReadsAndWrites(op, shared);
   }
 
-  void TieBranches(Node& op, const ByName& earlier, std::vector<Value*>& shared) {
-    for (Value* result : op.outputs()) {
-      if (result != nullptr && !result->is_unused()) shared.push_back(result);
-    }
+  void TieBranches(Node& op, const ByName& earlier, const std::vector<Value*>& shared) {
     for (const std::string_view branch : {"then_net", "else_net"}) {
       const ByName writes = WritesByName(op.Subgraph(branch));
       for (Value* result : shared) {
@@ -150,36 +216,63 @@ class Renamer {
         Value* before = Find(earlier, result->name());
         if (last == nullptr && before == nullptr) {
           Keep(*result);  // The workspace may hold it already.
+          may_be_empty_.insert(result);
           continue;
         }
-        Tie(*result, last != nullptr ? *last : AddCopy(op, branch, *before));
+        Value* source = last != nullptr ? last : before;
+        if (may_be_empty_.contains(source)) {
+          may_be_empty_.insert(result);
+        } else if (last == nullptr) {
+          source = &CopyInBranch(op, branch, *before);
+        }
+        Tie(*result, *source);
       }
     }
   }
 
-  Value& AddCopy(Node& op, std::string_view branch, Value& value) {
+  Value& AddCopy(Node& position, Value& value) {
+    Node& copy = Builder(position).AddNode(model_.OpNameOf(kCaffe2Domain, "Copy"), {&value}, {}, 1);
+    copy.output()->set_name(Stable(value.name()));
+    copies_.insert(&copy);
+    return *copy.output();
+  }
+
+  Value& CopyInBranch(Node& op, std::string_view branch, Value& value) {
     if (op.Subgraph(branch) == nullptr)
       op.SetAttribute(Attribute::OfGraph(branch, op.graph().NewSubgraph()));
     Graph& body = *op.Subgraph(branch);
-    Value& copy =
-        *Builder(body).AddNode(model_.OpNameOf(kCaffe2Domain, "Copy"), {&value}, {}, 1).output();
-    copy.set_name(Stable(value.name()));
+    Value& copy = AddCopy(body.return_node(), value);
     body.AddOutput(&copy, value.name());
     return copy;
   }
 
-  void TieLoop(Node& op, const ByName& earlier, std::vector<Value*>& shared) {
-    absl::flat_hash_set<const Value*> read_each_time = {op.input(0)};
+  // A loop carries a copy of what the caller or an enclosing net gave it, since that name has other
+  // writers. A weight stays, as the state that the next run reads.
+  void CopyIn(Node& loop, const std::vector<Value*>& carried) {
+    const ByName earlier = InputsByName(loop);
+    absl::flat_hash_map<const Value*, Value*> copy_of;
+    for (const Value* result : carried) {
+      Value* before = Find(earlier, result->name());
+      if (before == nullptr || IsWeight(*before) || may_be_empty_.contains(before)) continue;
+      if ((before->is_input() || &before->graph() != &loop.graph()) && !copy_of.contains(before))
+        copy_of[before] = &AddCopy(loop, *before);
+    }
+    const auto redirect = [&](Node& op) {
+      for (size_t i = 0; i < op.num_inputs(); ++i) {
+        if (const auto copy = copy_of.find(op.input(i)); copy != copy_of.end())
+          op.SetInput(i, copy->second);
+      }
+    };
+    redirect(loop);
+    loop.ForEachSubgraph([&](const Graph& body) { ForEachNode(body, redirect); });
+  }
+
+  void TieLoop(Node& op, const ByName& earlier, const std::vector<Value*>& shared) {
     std::vector<ByName> writes;
-    op.ForEachSubgraph([&](const Graph& body) {
-      for (const Value& value : body.captures()) read_each_time.insert(&value);
-      writes.push_back(WritesByName(&body));
-    });
-    for (Value* result : op.outputs()) {
-      if (result == nullptr) continue;
+    op.ForEachSubgraph([&](const Graph& body) { writes.push_back(WritesByName(&body)); });
+    for (Value* result : shared) {
       const Value* before = Find(earlier, result->name());
-      if (result->is_unused() && (before == nullptr || !read_each_time.contains(before))) continue;
-      shared.push_back(result);
+      if (before == nullptr || may_be_empty_.contains(before)) may_be_empty_.insert(result);
       before != nullptr ? Tie(*before, *result) : Keep(*result);
       for (const ByName& net : writes) {
         if (const Value* last = Find(net, result->name())) Tie(*result, *last);
@@ -229,6 +322,20 @@ class Renamer {
     for (size_t i = 0; graph.parent() != nullptr && i < graph.num_outputs(); ++i) {
       graph.port(i).name = graph.output(i)->name();
     }
+    if (!copies_.empty()) EraseIdleCopies(graph);
+  }
+
+  // Caffe2 refuses to copy a blob onto itself.
+  void EraseIdleCopies(Graph& graph) {
+    const auto is_idle = [this](const Node* op) {
+      return copies_.contains(op) && op->input(0)->name() == op->output()->name();
+    };
+    graph.RemoveOutputsIf([&](size_t i) { return is_idle(graph.output(i)->producer()); });
+    for (Node& op : graph.nodes()) {
+      if (!is_idle(&op)) continue;
+      op.output()->ReplaceAllUsesWith(*op.input(0));
+      op.Erase();
+    }
   }
 
   std::string_view NextName(std::string_view blob) {
@@ -242,6 +349,8 @@ class Renamer {
 
   Model& model_;
   std::vector<Web> webs_;
+  absl::flat_hash_set<const Value*> may_be_empty_;  // A Copy of one of these could fail.
+  absl::flat_hash_set<const Node*> copies_;
   absl::flat_hash_set<std::string_view> reserved_;
   absl::flat_hash_map<std::string_view, uint32_t> versions_;
   std::string scratch_;

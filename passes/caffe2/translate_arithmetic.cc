@@ -42,6 +42,44 @@ absl::Status RequireFloats(const OpView& op) {
                                                    : Unsupported("its input is not a float");
 }
 
+absl::Status Cube(const OpView& op) {
+  return op.Result(
+      op.out().Add(Op::kMul, {op.out().Add(Op::kMul, {op.In(0), op.In(0)}), op.In(0)}));
+}
+
+absl::Status Rsqrt(const OpView& op) {
+  return op.Result(op.out().Add(Op::kReciprocal, {op.out().Add(Op::kSqrt, {op.In(0)})}));
+}
+
+absl::Status Selu(const OpView& op) {
+  return op.Result(op.out().Add(Op::kSelu, {op.In(0)},
+                                {Attribute::Float(Attr::kAlpha, op.Float("alpha", 1.67326324F)),
+                                 Attribute::Float(Attr::kGamma, op.Float("scale", 1.05070099F))}));
+}
+
+absl::Status Logit(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  Translation& out = op.out();
+  const float margin = op.Float("eps", 1e-6F);
+  Value* p = out.Add(Op::kClip, {op.In(0), op.Scalar(margin), op.Scalar(1 - margin)});
+  Value* odds = out.Add(Op::kDiv, {p, out.Add(Op::kSub, {op.Scalar(1), p})});
+  return op.Result(out.Add(Op::kLog, {odds}));
+}
+
+absl::Status ReplaceNan(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  Value* is_nan = op.out().Add(Op::kIsNaN, {op.In(0)});
+  return op.Result(op.out().Add(Op::kWhere, {is_nan, op.Scalar(op.Float("value", 0)), op.In(0)}));
+}
+
+// ONNX's Sum takes no integers.
+absl::Status Sum(const OpView& op) {
+  if (IsFloat(op.In(0)->type().element())) return Plain<Op::kSum>(op);
+  Value* sum = op.out().Add(Op::kIdentity, {op.In(0)});
+  for (size_t i = 1; i < op.num_inputs(); ++i) sum = op.out().Add(Op::kAdd, {sum, op.In(i)});
+  return op.Result(sum);
+}
+
 absl::Status Scale(const OpView& op) {
   GRAFT_RETURN_IF_ERROR(RequireFloats(op));
   return op.Result(op.out().Add(Op::kMul, {op.In(0), op.Scalar(op.Float("scale", 1))}));
@@ -69,7 +107,10 @@ absl::StatusOr<Value*> SecondOperand(const OpView& op) {
   if (const std::string_view letter = op.op().String("axis_str"); !letter.empty()) {
     axis = static_cast<int64_t>(op.op().String("order", "NCHW").find(letter));
   }
-  if (op.Int("broadcast") == 0 || axis == -1 || op.Rank(1) == 0) return b;
+  if (op.Int("broadcast") == 0 || op.Rank(1) == 0) return b;
+  // One element is a scalar, whatever its rank and the axis.
+  if (b->type().count() == 1) return op.out().Reshape(b, {});
+  if (axis == -1) return b;
   if (axis < 0 || axis > op.Rank(0) - op.Rank(1))
     return Invalid("its second input does not fit at axis ", axis);
   IntList units(static_cast<size_t>(op.Rank(0) - axis - op.Rank(1)));
@@ -99,6 +140,39 @@ absl::Status Reduce(const OpView& op) {
   return op.Result(op.out().Reduce(kOp, op.In(0), op.Ints("axes"), op.Int("keepdims", 1) != 0));
 }
 
+// ReduceFrontSum, ReduceBackMean and the like.
+template <Op kOp>
+absl::Status ReduceEnd(const OpView& op) {
+  const int64_t count = op.Int("num_reduce_dim", 1);
+  if (count < 0 || count > op.Rank(0)) return Invalid("its num_reduce_dim does not suit its input");
+  if (count == 0) return Plain<Op::kIdentity>(op);
+  const bool is_front = op.type().find("Front") != std::string_view::npos;
+  IntList axes(static_cast<size_t>(count));
+  std::iota(axes.begin(), axes.end(), is_front ? 0 : op.Rank(0) - count);
+  return op.Result(op.out().Reduce(kOp, op.In(0), axes, /*keep_dims=*/false));
+}
+
+absl::Status SumElements(const OpView& op) {
+  const Op onnx = op.Int("average") != 0 ? Op::kReduceMean : Op::kReduceSum;
+  return op.Result(op.out().Reduce(onnx, op.In(0), {}, /*keep_dims=*/false));
+}
+
+absl::Status ArgExtreme(const OpView& op) {
+  GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", -1, op.Rank(0)));
+  return op.Result(
+      op.out().Add(op.type() == "ArgMax" ? Op::kArgMax : Op::kArgMin, {op.In(0)},
+                   {Attribute::Int(Attr::kAxis, axis),
+                    Attribute::Int(Attr::kKeepdims, op.Int("keepdims", 1) != 0 ? 1 : 0)}));
+}
+
+absl::Status Normalize(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", -1, op.Rank(0)));
+  Translation& out = op.out();
+  Value* norm = out.Reduce(Op::kReduceL2, op.In(0), {axis}, /*keep_dims=*/true);
+  return op.Result(out.Add(Op::kDiv, {op.In(0), out.Add(Op::kMax, {norm, op.Scalar(1e-12)})}));
+}
+
 // Caffe2 sees many inputs as matrices, split at an axis.
 Value* AsMatrix(const OpView& op, Value* value, int axis) {
   if (value->type().rank() == 2 && axis == 1) return value;
@@ -107,6 +181,12 @@ Value* AsMatrix(const OpView& op, Value* value, int axis) {
 
 Value* ReshapeTo(const OpView& op, Value* value, Value* shape) {
   return op.out().Add(Op::kReshape, {value, shape}, {Attribute::Int(Attr::kAllowzero, 1)});
+}
+
+absl::Status DotProduct(const OpView& op) {
+  if (op.Rank(0) == 0) return Unsupported("its inputs are scalars");
+  Value* terms = AsMatrix(op, op.out().Add(Op::kMul, op.Inputs()), 1);
+  return op.Result(op.out().Reduce(Op::kReduceSum, terms, {1}, /*keep_dims=*/false));
 }
 
 absl::Status Softmax(const OpView& op) {
@@ -186,7 +266,17 @@ constexpr Translator kTranslators[] = {
     {"Not", 1, 1, Plain<Op::kNot>},
     {"Softsign", 1, 1, Plain<Op::kSoftsign>},
     {"Softplus", 1, 1, Plain<Op::kSoftplus>},
-    {"Sum", 1, kAnyNumber, Plain<Op::kSum>},
+    {"Tan", 1, 1, Plain<Op::kTan>},
+    {"Atan", 1, 1, Plain<Op::kAtan>},
+    {"Sinh", 1, 1, Plain<Op::kSinh>},
+    {"Cosh", 1, 1, Plain<Op::kCosh>},
+    {"Sign", 1, 1, Plain<Op::kSign>},
+    {"Cube", 1, 1, Cube},
+    {"Rsqrt", 1, 1, Rsqrt},
+    {"Selu", 1, 1, Selu},
+    {"Logit", 1, 1, Logit},
+    {"ReplaceNaN", 1, 1, ReplaceNan},
+    {"Sum", 1, kAnyNumber, Sum},
     {"Mean", 1, kAnyNumber, Plain<Op::kMean>},
     {"Max", 1, kAnyNumber, Plain<Op::kMax>},
     {"Min", 1, kAnyNumber, Plain<Op::kMin>},
@@ -217,6 +307,19 @@ constexpr Translator kTranslators[] = {
     {"ReduceMean", 1, 1, Reduce<Op::kReduceMean>},
     {"ReduceMax", 1, 1, Reduce<Op::kReduceMax>},
     {"ReduceMin", 1, 1, Reduce<Op::kReduceMin>},
+    {"ReduceL1", 1, 1, Reduce<Op::kReduceL1>},
+    {"ReduceL2", 1, 1, Reduce<Op::kReduceL2>},
+    {"ReduceFrontSum", 1, 1, ReduceEnd<Op::kReduceSum>},
+    {"ReduceFrontMean", 1, 1, ReduceEnd<Op::kReduceMean>},
+    {"ReduceFrontMax", 1, 1, ReduceEnd<Op::kReduceMax>},
+    {"ReduceBackSum", 1, 1, ReduceEnd<Op::kReduceSum>},
+    {"ReduceBackMean", 1, 1, ReduceEnd<Op::kReduceMean>},
+    {"ReduceBackMax", 1, 1, ReduceEnd<Op::kReduceMax>},
+    {"SumElements", 1, 1, SumElements},
+    {"ArgMax", 1, 1, ArgExtreme},
+    {"ArgMin", 1, 1, ArgExtreme},
+    {"Normalize", 1, 1, Normalize},
+    {"DotProduct", 2, 2, DotProduct},
     {"Softmax", 1, 1, Softmax},
     {"BatchMatMul", 2, 2, BatchMatMul},
     {"MatMul", 2, 2, MatMul},

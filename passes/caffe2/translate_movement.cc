@@ -120,6 +120,19 @@ absl::Status Slice(const OpView& op) {
   return axes.empty() ? Copy(op) : op.Result(op.out().Slice(op.In(0), from, to, axes));
 }
 
+// A hint without a type is no float here.
+void DeduceIndices(const OpView& op) {
+  if (op.In(1)->type().has_rank()) op.out().Assume(*op.In(1), ElementType::kInt64, {});
+}
+
+absl::Status Tile(const OpView& op) {
+  GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", 0, op.Rank(0)));
+  IntList repeats(static_cast<size_t>(op.Rank(0)), 1);
+  repeats[axis] = op.Int("tiles", 1);
+  if (repeats[axis] < 0) return Invalid("its tiles are negative");
+  return op.Result(op.out().Add(Op::kTile, {op.In(0), op.out().Int64List(repeats)}));
+}
+
 absl::Status Gather(const OpView& op) {
   if (op.Int("match_outer") != 0) return Unsupported("it has match_outer");
   const int64_t axis = op.type() == "BatchGather" ? 1 : op.Int("axis", 0);
@@ -165,8 +178,11 @@ constexpr Translator kTranslators[] = {
     {"ExpandDims", 1, 1, SqueezeOrExpand},
     {"Split", 1, 2, Split},
     {"Slice", 1, 3, Slice},
-    {"Gather", 2, 2, Gather},
-    {"BatchGather", 2, 2, Gather},
+    {"Gather", 2, 2, Gather, DeduceIndices},
+    {"BatchGather", 2, 2, Gather, DeduceIndices},
+    {"Tile", 1, 1, Tile},
+    {"DepthConcat", 1, kAnyNumber, Concat, DeduceStackedInputs},
+    {"DepthSplit", 1, 2, Split},
     {"ConstantFill", 0, 1, ConstantFill},
     {"GivenTensorFill", 0, 0, GivenFill},
     {"GivenTensorDoubleFill", 0, 0, GivenFill},

@@ -55,9 +55,24 @@ NORM = {"s": floats(4), "b": floats(4), "m": floats(4), "v": np.abs(floats(4)) +
 PLAIN = "Sigmoid Tanh Exp Abs Negative Sin Cos Erf Floor Ceil Softsign Softplus LeakyRelu Elu"
 PLAIN += " ThresholdedRelu HardSigmoid Swish Sqr Copy StopGradient Flatten FlattenToVec Shape"
 PLAIN += " Transpose NHWC2NCHW NCHW2NHWC Softmax"
+PLAIN += " Atan Sinh Cosh Sign Cube Selu Logit ArgMax ArgMin Normalize SumElements"
 CASES = [
     *(case(kind) for kind in PLAIN.split()),
-    *(case(kind, feed=positive) for kind in ("Log", "Sqrt", "Reciprocal")),
+    *(case(kind, feed=positive) for kind in ("Log", "Sqrt", "Reciprocal", "Rsqrt")),
+    case("Tan", feed=lambda batch: {"x": np.tanh(floats(batch, 3))}),
+    case("ReplaceNaN", feed=lambda batch: {"x": np.float32([[np.nan, 1]] * batch)}, value=2.0),
+    case("Sum", "lengths lengths lengths", bags),
+    case("Mul", "x c", given={"c": floats(1, 1, 1, 1, 1)}, broadcast=1),
+    *(case(f"Reduce{kind}", axes=[2]) for kind in ("L1", "L2")),
+    *(
+        case(f"Reduce{end}{kind}", num_reduce_dim=2)
+        for end in ("Front", "Back")
+        for kind in ("Sum", "Mean", "Max")
+    ),
+    case("DotProduct", "x x"),
+    case("Tile", tiles=2, axis=1),
+    case("DepthConcat", "x x", outputs="y sizes"),
+    case("DepthSplit", outputs="y z"),
     *(case(kind, "x x x") for kind in ("Sum", "Mean", "Max", "Min")),
     *(
         case(kind, "x c", given={"c": floats(4, 6)}, broadcast=1, axis=1)
