@@ -11,12 +11,6 @@ package_group(
     packages = ["//..."],
 )
 
-filegroup(
-    name = "docs",
-    srcs = glob(["docs/*.md"]),
-    visibility = ["//:internal"],
-)
-
 alias(
     name = "graft",
     actual = "//cli:graft",

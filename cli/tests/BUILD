@@ -31,7 +31,7 @@ py_test(
     name = "docs_test",
     srcs = ["docs_test.py"],
     data = [
-        "//:docs",
+        "//docs:pages",
         "//examples:projects",
     ],
     legacy_create_init = False,

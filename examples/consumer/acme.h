@@ -12,12 +12,9 @@ inline constexpr graft::OpSchema kSquare = {"com.acme", "Square", 1, graft::kEle
 inline graft::Outcome LowerSquare(graft::Node& node, graft::Rewriter& rewriter) {
   const graft::OpName& op = node.op_name();
   if (op.domain != kSquare.domain || op.type != kSquare.name) return graft::NoMatch();
-  graft::Value* x = node.input(0);
-  if (x == nullptr || node.num_outputs() != 1 || node.output() == nullptr) {
-    return graft::Declined("it needs one input and one result");
-  }
+  if (node.num_inputs() != 1) return graft::Declined("it needs exactly one input");
   if (!rewriter.CanCreate(graft::Op::kMul)) return graft::Declined("the target has no Mul");
-  return rewriter.Replace(node, rewriter.Add(graft::Op::kMul, {x, x}));
+  return rewriter.Replace(node, rewriter.Add(graft::Op::kMul, {node.input(0), node.input(0)}));
 }
 
 inline constexpr graft::Rule kRules[] = {
