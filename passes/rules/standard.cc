@@ -22,6 +22,7 @@
 namespace graft {
 
 std::vector<RuleFamily> AllFamilies() {
+  // clang-format off
   return {
       // What removes a node outright comes first.
       ConstantRules(),
@@ -57,6 +58,7 @@ std::vector<RuleFamily> AllFamilies() {
       RegionRules(),
       SplitRules(),  // A Transpose sinks past a Split before a view rises past it.
   };
+  // clang-format on
 }
 
 }  // namespace graft
