@@ -144,6 +144,16 @@ class Caffe2Test(CommandTest):
         expected = "x >x_0 Copy; go x_0 >x_0 While; x_0 >x_0 Exp; x_0 >x Neg;"
         self.assertEqual(self.ssa(net + ports("x go", "x")), expected)
 
+    def test_ssa_carries_what_only_the_first_round_initializes(self):
+        start = op("If", "c", "", nested("then_net", op("Relu", "x", "h")))
+        loop = nested("loop_net", start, op("Exp", "h", "h"), op("LT", "h w", "go"))
+        self.assertIn("h >h Exp;", self.ssa(op("While", "go", "", loop) + ports("x c go", "go")))
+
+    def test_ssa_does_not_carry_a_temporary(self):
+        branch = op("If", "c", "", nested("then_net", op("Exp", "x", "t"), op("Neg", "t", "x")))
+        net = op("Relu", "x", "t") + op("While", "go", "", nested("loop_net", branch))
+        self.assertIn("x >t_1 Exp;", self.ssa(net + ports("x c go", "x")))
+
     def test_ssa_refuses_other_nested_nets(self):
         net = op("Do", "x", "y", nested("net", op("Relu", "a", "b")))
         self.assertIn("only within If and While", self.run_on("ssa", net, "out.pb", status=1).err)
