@@ -22,9 +22,8 @@ bool IsWellFormed(std::string_view bytes) {
 // so look like text.
 absl::StatusOr<caffe2::NetFile> AsWire(std::string_view name, std::shared_ptr<const Image> image) {
   const std::string_view bytes = image->bytes();
-  if (bytes.empty() && FormatOf(name) == Format::kProtoText)
-    return caffe2::NetFile{name, std::move(image)};
-  if (bytes.empty()) return Invalid(Printable(name), ": not a Caffe2 net: it is empty");
+  // Such is the init net of a model without weights.
+  if (bytes.empty()) return caffe2::NetFile{name, std::move(image)};
   if (bytes.size() > wire::kMaxMessageBytes) {
     return Invalid(Printable(name), ": it has 2 GiB or more, which protobuf does not allow");
   }

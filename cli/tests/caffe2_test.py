@@ -78,6 +78,11 @@ class Caffe2Test(CommandTest):
             self.graft("info", "cut.pb", "--from", "caffe2", status=1).err,
         )
 
+    def test_an_empty_net_survives_both_forms(self):
+        self.run_on("convert", "", "a.pb", init="")
+        self.graft("convert", "a.pb", "b.pbtxt", "--init", "a.pb")
+        self.assertEqual(self.read("b.pbtxt").strip(), b"")
+
     def test_a_fill_must_fit_its_shape(self):
         done = self.run_on(
             "info", LAYERS, init=INIT.replace("ints: 2 ints: 2", "ints: 3"), status=1
