@@ -68,8 +68,15 @@ class Case:
         operators = operators_of(self.model)
         # onnxruntime's kernels for these choose between 0 and -0 by the operands' shapes.
         self.signed_zeros = not operators & {"Where", "Min", "Max", "ReduceMax", "MaxPool"}
-        # And these skip a NaN or not, depending on where it lies.
-        skips_nan = operators & {"MaxPool", "ReduceMax", "ReduceMin", "ArgMax", "QuantizeLinear"}
+        # And these make a number of a NaN, depending on where it lies or on its sign bit.
+        skips_nan = operators & {
+            "MaxPool",
+            "ReduceMax",
+            "ReduceMin",
+            "ArgMax",
+            "QuantizeLinear",
+            "Erf",
+        }
         void = g.void_feeds | ({SPECIAL_FEED} if skips_nan else set())
         has_halves = any(data.dtype == F16 for data in g.feeds[0].values())
         self.tolerance = 3e-2 if has_halves else 5e-4
