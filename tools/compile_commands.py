@@ -21,7 +21,9 @@ def bazel(*arguments: str) -> str:
 
 def main() -> None:
     query = 'mnemonic("CppCompile", //...)'
-    actions = json.loads(bazel("aquery", "--output=jsonproto", query, *sys.argv[1:]))["actions"]
+    actions = json.loads(
+        bazel("aquery", "--output=jsonproto", "--build_manual_tests", query, *sys.argv[1:])
+    )["actions"]
     # Bazel makes its links to headers only while it builds. This one stands in for them all, and
     # leads an editor to the real files.
     output_base = Path(bazel("info", "output_base").strip())
