@@ -25,7 +25,10 @@ int64_t Graph::opset(std::string_view domain) const {
   return (function_ != nullptr ? function_->opsets : model_->opsets()).VersionOf(domain);
 }
 
-Graph& Graph::NewSubgraph() { return model_->NewGraph(this, function_); }
+Graph& Graph::NewSubgraph() {
+  ever_had_subgraph_ = true;
+  return model_->NewGraph(this, function_);
+}
 
 void Graph::Erase() {
   assert(owner_ == nullptr && !is_erased_);
@@ -223,6 +226,7 @@ void ForEachNode(const Graph& graph, absl::FunctionRef<void(Node&)> visit) {
 
 void ForEachGraph(Graph& graph, absl::FunctionRef<void(Graph&)> visit) {
   visit(graph);
+  if (!graph.ever_had_subgraph_) return;
   for (Node& node : graph.nodes()) {
     node.ForEachSubgraph([&](Graph& body) { ForEachGraph(body, visit); });
   }

@@ -173,6 +173,7 @@ class Graph {
   friend class Model;
   friend class Node;
   friend class Use;
+  friend void ForEachGraph(Graph& graph, absl::FunctionRef<void(Graph&)> visit);
 
   Graph() = default;
 
@@ -192,6 +193,7 @@ class Graph {
   uint32_t num_initializers_ = 0;
   int16_t depth_ = 0;
   bool is_erased_ = false;
+  bool ever_had_subgraph_ = false;
   ArenaVector<Value*> inputs_;
   ArenaVector<Value*> initializers_;  // Null where one was removed.
   ArenaVector<Value*> captures_;      // Likewise.
