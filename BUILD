@@ -2,6 +2,7 @@ exports_files([
     ".bazelversion",
     "LICENSE",
     "MODULE.bazel",
+    "README.md",
     "bazelw",
 ])
 

@@ -31,6 +31,7 @@ py_test(
     name = "docs_test",
     srcs = ["docs_test.py"],
     data = [
+        "//:README.md",
         "//docs:pages",
         "//examples:projects",
     ],

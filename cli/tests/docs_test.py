@@ -4,7 +4,12 @@ import re
 import shlex
 import unittest
 
-from harness import ROOT, CommandTest
+from harness import BERT, ROOT, CommandTest
+
+PREDICT_NET = (
+    """op { input: "data" input: "slope" output: "y" type: "PRelu" } external_output: "y" """
+)
+INIT_NET = """op { output: "slope" type: "ConstantFill" arg { name: "shape" ints: 3 } }"""
 
 
 def blocks(page, language):
@@ -12,15 +17,30 @@ def blocks(page, language):
 
 
 class DocsTest(CommandTest):
-    def test_the_commands_run(self):
+    def make_the_files_that_examples_name(self):
         (self.folder / "examples").symlink_to(ROOT / "examples")
-        lines = "".join(blocks("docs/cli.md", "sh")).splitlines()
-        self.assertTrue(lines)
+        for name in ("model.onnx", "in.onnx"):
+            self.write(name, BERT.read_bytes())
+        self.write("npu_ops.txt", "\n".join(self.operators(BERT)))
+        self.write("predict_net.pb", PREDICT_NET)
+        self.write("init_net.pb", INIT_NET)
+
+    def test_the_commands_run(self):
+        self.make_the_files_that_examples_name()
+        pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+        # `graft verify` is the wheel's, and has its test there.
+        lines = [
+            line
+            for page in pages
+            for line in "".join(blocks(page, "sh")).splitlines()
+            if line.startswith("graft ") and not line.startswith("graft verify")
+        ]
+        self.assertGreater(len(lines), 25)
         for line in lines:
             with self.subTest(line):
-                program, *arguments = shlex.split(line, comments=True)
-                self.assertEqual(program, "graft")
-                self.graft(*arguments)
+                arguments = shlex.split(line.split(" | ")[0], comments=True)[1:]
+                differs = arguments == ["diff", "model.onnx", "small.onnx"]
+                self.graft(*arguments, status=int(differs))
 
     def test_every_verb_and_flag_is_described(self):
         manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
