@@ -183,11 +183,26 @@ Array ScalarArray(const double& number) {
   return {ElementType::kDouble, {}, 1, sizeof number, reinterpret_cast<const char*>(&number)};
 }
 
-bool Mean(EvalContext& context) {
-  const MutableArray* out = Accumulate(context, kAdd);
-  const auto count = static_cast<double>(context.num_inputs());
-  return out != nullptr && IsReal(out->element) &&
-         MapPairs(*out, ScalarArray(count), *out, kDiv.on_doubles);
+// Sum and Mean. Partial sums are not rounded to the element type, where float16 would overflow.
+bool Total(EvalContext& context) {
+  const ElementType element = context.input(0)->element;
+  const bool is_mean = context.node().op() == Op::kMean;
+  if (!IsReal(element)) return !is_mean && Variadic<kAdd>(context);
+  const MutableArray* out = BroadcastResult(context, element);
+  if (out == nullptr) return false;
+  const MutableArray* sum =
+      BitsOf(element) == 16 ? context.NewScratch(ElementType::kFloat, out->dims) : out;
+  if (sum == nullptr) return false;
+  const Array* sofar = context.input(0);
+  for (size_t i = 1; i < context.num_inputs(); ++i, sofar = sum) {
+    const Array& term = *context.input(i);
+    if (term.element != element || !context.Spend(out->count) ||
+        !MapPairs(*sofar, term, *sum, kAdd.on_doubles)) {
+      return false;
+    }
+  }
+  const double divisor = is_mean ? static_cast<double>(context.num_inputs()) : 1;
+  return MapPairs(*sofar, ScalarArray(divisor), *out, kDiv.on_doubles);
 }
 
 bool Equal(EvalContext& context) {
@@ -322,7 +337,7 @@ constexpr Kernel kKernels[] = {
     {Op::kLess, Binary<kLess>, 2},
     {Op::kLessOrEqual, Binary<kLessOrEqual>, 2},
     {Op::kMax, Variadic<kMax>},
-    {Op::kMean, Mean, 1, Kernel::kRounds},
+    {Op::kMean, Total, 1, Kernel::kRounds},
     {Op::kMin, Variadic<kMin>},
     {Op::kMod, Mod, 2},
     {Op::kMul, Binary<kMul>, 2},
@@ -330,7 +345,7 @@ constexpr Kernel kKernels[] = {
     {Op::kPRelu, PRelu, 2, 0, 7},
     {Op::kPow, Pow, 2, Kernel::kRounds},
     {Op::kSub, Binary<kSub>, 2},
-    {Op::kSum, Variadic<kAdd>, 1, Kernel::kRounds},
+    {Op::kSum, Total, 1, Kernel::kRounds},
     {Op::kWhere, Where, 3},
     {Op::kXor, Binary<kXor>, 2},
 };
