@@ -112,6 +112,7 @@ Obstacle LowerNegativeIndices(Step& s) {
   constexpr int64_t kModSince = 10;
   const Formula& f = s.f;
   if (!MayBeNegative(s, *s.node.input(1))) return kDone;
+  if (s.x()->type().dim(s.Int(Attr::kAxis)).Is(0)) return kDone;  // No index is valid.
   Value* indices = f.Cast(s.node.input(1), ElementType::kInt64);
   Value* size = f.Squeeze(f.Extent(s.x(), s.Int(Attr::kAxis)), {0});
   if (f.final_opset() >= kModSince) {
@@ -142,6 +143,8 @@ Obstacle LowerOneHot(Step& s) {
     if (depth->type().rank() != 0) depth = f.Regroup(depth, {});
     indices =
         f(Op::kWhere, {f(Op::kLess, {indices, f.Int(0)}), f(Op::kAdd, {indices, depth}), indices});
+    // onnxruntime would count what is still negative from the end once more.
+    indices = f(Op::kWhere, {f(Op::kLess, {indices, f.Int(0)}), depth, indices});
     s.node.SetInput(0, indices);
     s.node.SetInput(1, depth);
   }

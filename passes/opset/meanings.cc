@@ -1,6 +1,7 @@
 // Changes in what an operator computes, and operators that older opsets can do without.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -363,10 +364,21 @@ Obstacle LowerTrilu(Step& s) {
 
 // The rest.
 
+// Both kinds of 16-bit float hold it exactly.
+bool IsSmallHalfInteger(std::optional<double> number) {
+  return number && std::abs(*number) <= 64 && std::floor(2 * *number) == 2 * *number;
+}
+
 Obstacle LowerPow(Step& s) {
   if (ElementOf(s.x()) == ElementType::kUndefined) return kUnknownElement;
   if (!IsFloat(ElementOf(s.x()))) return "its base is an integer";
-  s.node.SetInput(1, s.f.CastLike(s.node.input(1), s.x()));
+  Value* exponent = s.node.input(1);
+  if (BitsOf(ElementOf(s.x())) == 16 && ElementOf(exponent) != ElementOf(s.x()) &&
+      !IsSmallHalfInteger(ConstantNumber(exponent))) {
+    Value* power = s.Remake({s.f.Cast(s.x(), ElementType::kFloat), exponent}).output();
+    return s.Replace({s.f.CastLike(power, s.x())});
+  }
+  s.node.SetInput(1, s.f.CastLike(exponent, s.x()));
   return kDone;
 }
 
