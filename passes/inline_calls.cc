@@ -13,6 +13,7 @@
 #include "graft/passes/inline/size.h"
 #include "graft/passes/inline/splicer.h"
 #include "graft/passes/ir_version.h"
+#include "graft/serialization/training.h"
 
 namespace graft {
 namespace {
@@ -76,6 +77,7 @@ class Inliner {
         for (Graph* graph : attribute.graphs()) InlineIn(*graph, function.body());
       }
     }
+    if (onnx::HasTraining(model_)) return;  // Its graphs may need any function or import.
     model_.RemoveFunctionsIf([&](const Function& function) { return !kept_.contains(&function); });
     imports_.RemoveUnneeded();
   }

@@ -62,6 +62,12 @@ graft_library(
 )
 
 graft_library(
+    name = "training",
+    hdrs = ["training.h"],
+    deps = ["//ir"],
+)
+
+graft_library(
     name = "onnx",
     srcs = [
         "data_folder.cc",
@@ -85,6 +91,7 @@ graft_library(
         "onnx_writer.h",
     ],
     deps = [
+        ":training",
         ":wire",
         "//ir",
         "//ir:spelling",

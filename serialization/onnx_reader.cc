@@ -14,6 +14,7 @@
 #include "graft/serialization/read_context.h"
 #include "graft/serialization/riders.h"
 #include "graft/serialization/schema.h"
+#include "graft/serialization/training.h"
 
 namespace graft::onnx {
 namespace {
@@ -96,6 +97,7 @@ absl::StatusOr<std::unique_ptr<Model>> ReadModel(std::shared_ptr<const Image> im
   if (!context.failed()) reader.ReadMainGraph(bodies.graph);
   const wire::MessageSchema& training = *wire::OnnxModelSchema().Find(F::kTrainingInfo)->message;
   for (const std::string_view message : bodies.training) {
+    rider.SetFlag(kHasTraining);
     if (reader.PinMentioned(message, training)) rider.SetFlag(kHiddenExternal);
   }
   GRAFT_RETURN_IF_ERROR(context.status());

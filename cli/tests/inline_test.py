@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import BERT_FUNCTIONS, CommandTest
+from harness import BERT_FUNCTIONS, CommandTest, field, node
 
 CALLER = "g (float[2] x) => (float[2] y) { [layer] h = lib.Wave(x) y = lib.Wave(h) }\n"
 WAVE = '<domain: "lib", opset_import: ["": 18]>\nWave (u) => (r) { s = Sin(u) r = Neg(s) }\n'
@@ -36,6 +36,19 @@ class InlineTest(CommandTest):
         done = self.graft("inline", source, "out.onnx", "--functions-from", library)
         self.assertIn("defines 'lib:Wave' itself", done.err)
         self.assertEqual(self.operators("out.onnx"), {"Sin": 2, "Neg": 2})
+
+    def test_training_keeps_functions_and_the_opset(self):
+        self.graft("convert", self.model(CALLER + WAVE), "plain.onnx")
+        training = field(20, field(2, field(1, node("Wave", ["y"], "loss", "lib"))))
+        source = self.write("training.onnx", self.read("plain.onnx") + training)
+        for verb in ("inline", "optimize"):
+            self.graft(verb, source, "out.onnx")
+            text = self.graft("print", "out.onnx").out
+            self.assertNotIn("lib.Wave", text)
+            self.assertIn("Wave (u)", text)
+            self.assertIn('"lib" : 1', text)
+        done = self.graft("convert", source, "old.onnx", "--opset", 13, status=1)
+        self.assertIn("training information", done.err)
 
     def test_bad_library(self):
         flags = ["--functions-from", self.write("bad.onnxtxt", WAVE.replace("Neg(s)", "Neg(t)"))]

@@ -20,6 +20,7 @@ graft_library(
         "//ops/bodies",
         "//passes:ir_version",
         "//passes/inline:parts",
+        "//serialization:training",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/types:span",

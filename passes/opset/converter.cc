@@ -11,6 +11,7 @@
 #include "graft/passes/inline/size.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/opset/workbench.h"
+#include "graft/serialization/training.h"
 
 namespace graft::internal {
 namespace {
@@ -319,6 +320,9 @@ class Converter {
 }  // namespace
 
 absl::StatusOr<ConversionResult> Convert(Model& model, const Conversion& conversion) {
+  if (onnx::HasTraining(model) && conversion.opset != model.graph().opset()) {
+    return Invalid("cannot convert the model's training information to opset ", conversion.opset);
+  }
   std::optional<OpRegistry> own;
   const OpRegistry& registry =
       conversion.registry != nullptr ? *conversion.registry : own.emplace(DefaultRegistry());
