@@ -2,7 +2,14 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
-_WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers"]
+# g++ 12 sees uninitialized reads in every move of an absl::InlinedVector, and clang lacks the flag.
+_WARNINGS = [
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+    "-Wno-maybe-uninitialized",
+    "-Wno-unknown-warning-option",
+]
 
 def _copts(exceptions):
     return _WARNINGS + ([] if exceptions else ["-fno-exceptions"])
