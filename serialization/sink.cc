@@ -58,9 +58,16 @@ void Sink::Expect(uint64_t size) {
   if (string_ != nullptr) {
     string_->reserve(string_->size() + (kBufferBytes - room()) + size);
   } else if (size > kBufferBytes) {
-    // Only a hint: allocating blocks at once is cheaper than page by page.
-    fallocate(fd_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(position()), static_cast<off_t>(size));
+    AllocateUpTo(position() + size);
   }
+}
+
+// Only a hint: allocating blocks at once is cheaper than page by page.
+void Sink::AllocateUpTo(uint64_t end) {
+  if (end <= allocated_) return;
+  fallocate(fd_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(allocated_),
+            static_cast<off_t>(end - allocated_));
+  allocated_ = end;
 }
 
 absl::Status Sink::Finish() {
@@ -85,6 +92,7 @@ void Sink::Send(std::string_view bytes) {
     if (ok()) string_->append(bytes);
     return;
   }
+  if (flushed_ > kBufferBytes / 2) AllocateUpTo(flushed_);
   while (!bytes.empty() && ok()) {
     const ssize_t count = write(fd_, bytes.data(), bytes.size());
     if (count >= 0) {

@@ -56,6 +56,7 @@ class Sink {
  private:
   size_t room() const { return static_cast<size_t>(end_ - next_); }
   void WriteLong(std::string_view bytes);
+  void AllocateUpTo(uint64_t end);
   void Flush();
   void Send(std::string_view bytes);
   // Returns how much it copied, which is too little where the kernel refuses.
@@ -65,6 +66,7 @@ class Sink {
   char* next_ = buffer_.get();
   char* end_ = next_ + kBufferBytes;
   uint64_t flushed_ = 0;
+  uint64_t allocated_ = 0;
   int fd_ = -1;
   std::string* string_ = nullptr;
   std::string name_;
