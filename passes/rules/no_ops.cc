@@ -42,8 +42,21 @@ bool TargetRepeatsShape(const Node& view) {
   return true;
 }
 
+// A Gather by as many indices as the data decides, such as an expert's tokens, often has none.
+// ONNX's reference evaluator then gives the shape [0], whatever the rank should be.
+bool MayLoseItsRank(const Value& value) {
+  const Node* gather = value.ProducerIf(Op::kGather);
+  if (gather == nullptr || value.type().rank() == 1) return false;
+  const Dims indices = gather->input(1)->type().dims();
+  return std::any_of(indices.begin(), indices.end(), [](Dim dim) {
+    return dim.is_symbolic() && dim.expr()->has_unnamed_symbol && LowerBound(dim) < 1;
+  });
+}
+
 Outcome NoOpReshape(Node& view, Rewriter& rewriter) {
-  return RemoveIf(KeepsShape(view) || TargetRepeatsShape(view), view, rewriter);
+  if (!KeepsShape(view) && !TargetRepeatsShape(view)) return NoMatch();
+  if (MayLoseItsRank(*view.input(0))) return Declined("it restores the rank of an empty Gather");
+  return rewriter.Replace(view, view.input(0));
 }
 
 Outcome NoOpTranspose(Node& transpose, Rewriter& rewriter) {
