@@ -11,6 +11,5 @@ set_up_quick_clang() {
   local folder=$graft_cache/clang
   need_packages clang lld
   rm -rf "$folder" && mkdir -p "$folder" && cp "$root/.ci/clang" "$folder"
-  quick_clang=("--repo_env=CC=$folder/clang" "--sandbox_writable_path=$folder"
-    "--sandbox_add_mount_pair=$folder") # The sandbox hides /tmp, where the cache may be.
+  quick_clang=("--repo_env=CC=$folder/clang" "--sandbox_writable_path=$folder")
 }
