@@ -86,6 +86,7 @@ graft_library(
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
+        "//passes:pass_names",
         "//passes/caffe2",
         "//passes/partition",
         "//passes/partition:bounds",

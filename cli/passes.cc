@@ -1,6 +1,7 @@
 #include "graft/cli/table.h"
 #include "graft/cli/verbs.h"
 #include "graft/passes/optimize.h"
+#include "graft/passes/pass_names.h"
 
 namespace graft::cli {
 
@@ -9,8 +10,9 @@ absl::Status RunPasses(Command& command) {
 
   Table table("lll");
   table.Add({"name", "phase", "what it does"});
-  table.Add({"inline", "first", "Replaces calls of the model's functions with their bodies"});
-  table.Add({"dead-code", "always", "Removes what no output needs"});
+  table.Add(
+      {StrCat(kInlinePass), "first", "Replaces calls of the model's functions with their bodies"});
+  table.Add({StrCat(kDeadCodePass), "always", "Removes what no output needs"});
   for (const std::vector<RuleFamily>& families : {StandardRules(), command.extensions().rules}) {
     for (const RuleFamily& family : families) {
       table.Add({StrCat(family.name)});

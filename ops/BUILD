@@ -55,6 +55,13 @@ graft_library(
 )
 
 graft_library(
+    name = "dim_numbers",
+    hdrs = ["dim_numbers.h"],
+    visibility = ["//:internal"],
+    deps = ["//ir"],
+)
+
+graft_library(
     name = "type_lattice",
     srcs = ["type_lattice.cc"],
     hdrs = ["type_lattice.h"],
@@ -80,7 +87,10 @@ graft_library(
         "inference.h",
         "shape_context.h",
     ],
-    implementation_deps = [":type_lattice"],
+    implementation_deps = [
+        ":dim_numbers",
+        ":type_lattice",
+    ],
     deps = [
         ":dim_math",
         ":registry",

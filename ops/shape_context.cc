@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graft/ir/limits.h"
+#include "graft/ops/dim_numbers.h"
 #include "graft/ops/float_contents.h"
 #include "graft/ops/inference_engine.h"
 #include "graft/ops/type_lattice.h"
@@ -30,13 +31,7 @@ Dim ShapeContext::Element(size_t index) const {
 std::optional<IntList> ShapeContext::Ints(size_t index) const {
   if (input(index).count() == 0) return IntList();
   const Contents* known = contents(index);
-  if (known == nullptr) return ConstantInts(value(index));
-  IntList numbers;
-  for (const Dim element : known->elements) {
-    if (!element.is_number()) return std::nullopt;
-    numbers.push_back(element.number());
-  }
-  return numbers;
+  return known != nullptr ? NumbersIn(known->elements) : ConstantInts(value(index));
 }
 
 std::optional<NumberList> ShapeContext::Numbers(size_t index) const {

@@ -30,6 +30,11 @@ graft_library(
 )
 
 graft_library(
+    name = "pass_names",
+    hdrs = ["pass_names.h"],
+)
+
+graft_library(
     name = "observers",
     srcs = ["observers.cc"],
     hdrs = ["observers.h"],
@@ -59,6 +64,7 @@ graft_library(
     implementation_deps = [
         ":dead_code",
         ":observers",
+        ":pass_names",
     ],
     visibility = ["//visibility:public"],
     deps = [":rewriter"],
@@ -74,12 +80,13 @@ graft_library(
         ":driver",
         ":inline",
         ":observers",
-        "//passes/rules:standard",
+        ":pass_names",
     ],
     visibility = ["//visibility:public"],
     deps = [
         ":options",
         "//ir",
+        "//passes/rules:standard",
     ],
 )
 

@@ -10,6 +10,7 @@
 #include "graft/ops/inference.h"
 #include "graft/passes/dead_code.h"
 #include "graft/passes/observers.h"
+#include "graft/passes/pass_names.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/worklist.h"
 
@@ -90,7 +91,7 @@ class Driver final : public EditListener {
 
  private:
   absl::Status RunPhases() {
-    GRAFT_RETURN_IF_ERROR(RunPass("dead-code", model_, options_, report_, [this] {
+    GRAFT_RETURN_IF_ERROR(RunPass(kDeadCodePass, model_, options_, report_, [this] {
       AddRoot(model_.graph());
       for (const Function* function : model_.functions()) AddRoot(function->body());
       return absl::OkStatus();

@@ -11,14 +11,10 @@
 #include "graft/passes/driver.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/observers.h"
-#include "graft/passes/rules/standard.h"
+#include "graft/passes/pass_names.h"
 
 namespace graft {
 namespace {
-
-constexpr std::string_view kInline = "inline";
-constexpr std::string_view kConvertOpset = "convert-opset";
-constexpr std::string_view kDeadCode = "dead-code";
 
 bool Contains(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
@@ -40,7 +36,7 @@ absl::Status CheckNames(const std::vector<RuleFamily>& families, const OptimizeO
         if (rule.name == name) return true;
       }
     }
-    return name == kInline || name == kDeadCode;
+    return name == kInlinePass || name == kDeadCodePass;
   };
   const auto is_phase = [](std::string_view name) {
     return name == NameOf(Phase::kSimplify) || name == NameOf(Phase::kFuse) ||
@@ -50,7 +46,7 @@ absl::Status CheckNames(const std::vector<RuleFamily>& families, const OptimizeO
        {&options.passes, &options.skip, &options.observed}) {
     for (const std::string& name : *names) {
       if (is_known(name) ||
-          (names == &options.observed && (is_phase(name) || name == kConvertOpset)))
+          (names == &options.observed && (is_phase(name) || name == kConvertOpsetPass)))
         continue;
       return absl::NotFoundError(
           StrCat("there is no pass or rule named ", Quoted(name), "; `graft passes` lists them"));
@@ -75,7 +71,7 @@ std::vector<const Rule*> SelectRules(const std::vector<RuleFamily>& families,
 // Functions that are not inlined still come to the model's opset.
 absl::Status RunInliner(Model& model, const OpRegistry& registry, const OptimizeOptions& options,
                         OptimizeReport& report) {
-  const bool inlines = options.inline_functions && IsSelected(options, kInline, kInline);
+  const bool inlines = options.inline_functions && IsSelected(options, kInlinePass, kInlinePass);
   const auto needs_pass = [&](const Function* function) {
     const int64_t opset = function->body().opset();
     return inlines || (options.passes.empty() && opset != 0 && opset != model.graph().opset());
@@ -88,9 +84,9 @@ absl::Status RunInliner(Model& model, const OpRegistry& registry, const Optimize
   inlining.keep_unconvertible = true;
   inlining.exact = options.exact;
   inlining.registry = &registry;
-  return RunPass(kInline, model, options, report, [&] {
+  return RunPass(kInlinePass, model, options, report, [&] {
     GRAFT_ASSIGN_OR_RETURN(const InlineReport done, Inline(model, inlining));
-    if (done.calls > 0) report.rules.push_back({std::string(kInline), done.calls, {}});
+    if (done.calls > 0) report.rules.push_back({std::string(kInlinePass), done.calls, {}});
     report.notices.insert(report.notices.end(), done.notices.begin(), done.notices.end());
     return absl::OkStatus();
   });
@@ -107,7 +103,7 @@ absl::Status RunConverter(Model& model, int64_t opset, const OpRegistry& registr
   }
   converting.exact = options.exact;
   converting.registry = &registry;
-  return RunPass(kConvertOpset, model, options, report, [&] {
+  return RunPass(kConvertOpsetPass, model, options, report, [&] {
     GRAFT_ASSIGN_OR_RETURN(const ConvertOpsetReport done, ConvertOpset(model, opset, converting));
     for (const std::string& notice : done.notices) {
       if (!Contains(report.notices, notice)) report.notices.push_back(notice);
@@ -128,8 +124,6 @@ void NoteOverridable(const Model& model, OptimizeReport& report) {
 }
 
 }  // namespace
-
-std::vector<RuleFamily> StandardRules() { return AllFamilies(); }
 
 absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& options) {
   std::vector<RuleFamily> families = StandardRules();

@@ -3,12 +3,11 @@
 #ifndef GRAFT_PASSES_OPTIMIZE_H_
 #define GRAFT_PASSES_OPTIMIZE_H_
 
-#include <vector>
-
 #include "absl/status/statusor.h"
 #include "graft/ir/model.h"
 #include "graft/passes/options.h"
 #include "graft/passes/rule.h"
+#include "graft/passes/rules/standard.h"  // IWYU pragma: export
 
 namespace graft {
 
@@ -16,9 +15,6 @@ namespace graft {
 // the names and types of the inputs and outputs, stay. An unknown name in the options is an error
 // with the code kNotFound, and leaves the model as it was.
 absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& options = {});
-
-// graft's own rules, in the order they are tried.
-std::vector<RuleFamily> StandardRules();
 
 }  // namespace graft
 

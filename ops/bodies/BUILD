@@ -16,6 +16,7 @@ graft_library(
         "formula.h",
     ],
     implementation_deps = [
+        "//ops:dim_numbers",
         "//ops:registry",
         "//printer:parser",
         "@abseil-cpp//absl/container:flat_hash_map",

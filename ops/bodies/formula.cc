@@ -5,6 +5,8 @@
 #include <numeric>
 #include <optional>
 
+#include "graft/ops/dim_numbers.h"
+
 namespace graft::internal {
 namespace {
 
@@ -35,12 +37,9 @@ Value* Formula::operator()(Op op, Inputs inputs, Attributes attributes) const {
       !type.is_static()) {
     return result;
   }
-  IntList numbers;
-  for (const Dim element : result->contents()->elements) {
-    if (!element.is_number()) return result;
-    numbers.push_back(element.number());
-  }
-  return type.rank() == 0 ? Int(numbers[0]) : List(numbers);
+  const std::optional<IntList> numbers = NumbersIn(result->contents()->elements);
+  if (!numbers) return result;
+  return type.rank() == 0 ? Int(numbers->front()) : List(*numbers);
 }
 
 Attribute Formula::Body(std::string_view name, absl::FunctionRef<void(Graph&)> fill) const {

@@ -16,6 +16,7 @@ graft_library(
     hdrs = ["converter.h"],
     implementation_deps = [
         "//ops:dim_math",
+        "//ops:dim_numbers",
         "//ops:inference",
         "//ops/bodies",
         "//passes:ir_version",

@@ -1,5 +1,7 @@
 #include "graft/passes/opset/step.h"
 
+#include "graft/ops/dim_numbers.h"
+
 namespace graft::internal {
 
 const Attribute* Step::Find(Attr key) {
@@ -29,13 +31,7 @@ std::optional<IntList> Step::Known(size_t input) const {
   if (value == nullptr || value->type().count() == 0) return IntList();
   if (value->constant() != nullptr) return ConstantInts(value);
   const Contents* contents = host.ContentsOf(*value);
-  if (contents == nullptr) return std::nullopt;
-  IntList numbers;
-  for (const Dim element : contents->elements) {
-    if (!element.is_number()) return std::nullopt;
-    numbers.push_back(element.number());
-  }
-  return numbers;
+  return contents != nullptr ? NumbersIn(contents->elements) : std::nullopt;
 }
 
 const Change* FindChange(Op op, int64_t opset) {

@@ -26,6 +26,7 @@ graft_library(
         ":splits",
         ":transposes",
     ],
+    visibility = ["//visibility:public"],
     deps = ["//passes:options"],
 )
 
@@ -96,6 +97,7 @@ graft_library(
     hdrs = ["shape_arithmetic.h"],
     deps = [
         ":reshape_target",
+        "//ops:dim_numbers",
         "//passes:rewriter",
     ],
 )

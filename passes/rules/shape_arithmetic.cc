@@ -6,6 +6,7 @@
 
 #include "graft/ir/hash.h"
 #include "graft/ir/hash_table.h"
+#include "graft/ops/dim_numbers.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/reshape_target.h"
 
@@ -26,15 +27,6 @@ const Contents* KnownContents(const Value* value) {
   const bool has_gap =
       std::any_of(elements.begin(), elements.end(), [](Dim dim) { return dim.is_unknown(); });
   return has_gap ? nullptr : contents;
-}
-
-std::optional<IntList> NumbersIn(Dims dims) {
-  IntList numbers;
-  for (const Dim dim : dims) {
-    if (!dim.is_number()) return std::nullopt;
-    numbers.push_back(dim.number());
-  }
-  return numbers;
 }
 
 // A result whose elements are all known numbers => that constant

@@ -21,7 +21,7 @@
 
 namespace graft {
 
-std::vector<RuleFamily> AllFamilies() {
+std::vector<RuleFamily> StandardRules() {
   // clang-format off
   return {
       // What removes a node outright comes first.

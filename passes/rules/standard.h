@@ -10,7 +10,7 @@
 namespace graft {
 
 // In the order that their rules are tried on a node.
-std::vector<RuleFamily> AllFamilies();
+std::vector<RuleFamily> StandardRules();
 
 }  // namespace graft
 
