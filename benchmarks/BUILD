@@ -120,3 +120,14 @@ graft_binary(
         "@google_benchmark//:benchmark_main",
     ],
 )
+
+graft_binary(
+    name = "write_graph",
+    testonly = True,
+    srcs = ["write_graph.cc"],
+    deps = [
+        ":graphs",
+        "//io",
+        "@abseil-cpp//absl/strings",
+    ],
+)
