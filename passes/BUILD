@@ -91,15 +91,28 @@ graft_library(
 )
 
 graft_library(
+    name = "declared_types",
+    srcs = ["declared_types.cc"],
+    hdrs = ["declared_types.h"],
+    implementation_deps = [
+        "//ops:type_lattice",
+        "@abseil-cpp//absl/strings",
+    ],
+    deps = [
+        "//ir",
+        "//ops:inference",
+    ],
+)
+
+graft_library(
     name = "infer_shapes",
     srcs = [
-        "declared_types.cc",
-        "declared_types.h",
         "infer_shapes.cc",
         "input_shapes.cc",
     ],
     hdrs = ["infer_shapes.h"],
     implementation_deps = [
+        ":declared_types",
         "//ops:inference",
         "//ops:registry",
         "//ops:type_lattice",

@@ -126,6 +126,14 @@ const Type* TypeSpeller::Declare(const Type& inferred, const Type* declared) {
   return &merged == &declared->plain() ? declared : &merged;
 }
 
+const Type& TypeSpeller::PortType(const Value& value) {
+  const Type& inferred = value.type();
+  const bool is_vague = inferred.is_unknown() || (inferred.is_tensor() && !inferred.has_rank());
+  const bool is_fed = value.is_input() && value.graph().parent() == nullptr;
+  const Type* declared = value.declared_type();
+  return declared != nullptr && (is_vague || is_fed) ? *declared : Spell(inferred);
+}
+
 bool Contradicts(const Type& inferred, const Type& declared) {
   if (inferred.is_unknown() || declared.is_unknown()) return false;
   // Runtimes make a sparse initializer dense, and wrap a value where an optional is declared.

@@ -21,6 +21,9 @@ class TypeSpeller {
   // `declared`, which may be null, with all that `inferred` knows better.
   const Type* Declare(const Type& inferred, const Type* declared);
 
+  // For a value that becomes an input or an output: what is inferred of it, or else declared.
+  const Type& PortType(const Value& value);
+
   // Grows whenever a type holds a symbol of inference's that no earlier one did.
   int64_t num_unnamed_seen() const { return num_unnamed_seen_; }
 

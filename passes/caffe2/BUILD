@@ -17,11 +17,11 @@ graft_library(
     hdrs = ["caffe2.h"],
     implementation_deps = [
         ":translation",
+        "//passes:declared_types",
         "//passes:optimize",
         "//passes/partition:dim_bounds",
         "//passes/partition:groups",
         "//passes/partition:rows",
-        "//passes/partition:standalone",
         "//passes/partition:support",
     ],
     visibility = ["//visibility:public"],

@@ -7,7 +7,7 @@
 #include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/caffe2/finish.h"
 #include "graft/passes/caffe2/translation.h"
-#include "graft/passes/partition/standalone.h"
+#include "graft/passes/declared_types.h"
 
 namespace graft::caffe2 {
 namespace {
@@ -129,6 +129,7 @@ absl::StatusOr<Export> ExportToOnnx(const Model& model) {
   absl::flat_hash_set<std::string> taken;
   for (const Value* input : graph.inputs()) taken.emplace(input->name());
   absl::flat_hash_set<const Value*> seen;
+  internal::TypeSpeller speller(*result.model, /*invents_symbols=*/false);
   for (const Value* blob : OutputsOf(net)) {
     if (!seen.insert(blob).second) continue;
     Value& value = translation.ValueOf(*blob);
@@ -137,7 +138,7 @@ absl::StatusOr<Export> ExportToOnnx(const Model& model) {
     if (name != blob->name())
       result.notices.push_back(StrCat("the output ", Quoted(blob->name()), " is named ",
                                       Quoted(name), ", since that name is taken"));
-    graph.AddOutput(&value, name, &DeclarableType(value));
+    graph.AddOutput(&value, name, &speller.PortType(value));
   }
   GRAFT_RETURN_IF_ERROR(FinishTranslation(*result.model, registry));
   return result;

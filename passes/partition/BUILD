@@ -20,6 +20,7 @@ graft_library(
         ":standalone",
         ":support",
         "//passes:dead_code",
+        "//passes:declared_types",
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
@@ -53,6 +54,7 @@ graft_library(
     implementation_deps = [
         ":inferred",
         ":standalone",
+        "//passes:declared_types",
     ],
     visibility = ["//visibility:public"],
     deps = [

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/status.h"
+#include "graft/passes/declared_types.h"
 #include "graft/passes/partition/inferred.h"
 #include "graft/passes/partition/standalone.h"
 
@@ -116,9 +117,10 @@ absl::StatusOr<std::unique_ptr<Model>> Extract(Model& model, const ExtractOption
                    "; add that, or the values computed from it, to the inputs");
   }
 
+  internal::TypeSpeller speller(model, /*invents_symbols=*/false);
   const auto type_of = [&](const Value& value) -> const Type& {
     const auto port = port_types.find(&value);
-    return port != port_types.end() ? *port->second : DeclarableType(value);
+    return port != port_types.end() ? *port->second : speller.PortType(value);
   };
   for (const std::vector<Value*>* ports : {&boundary.inputs, &boundary.outputs}) {
     for (const Value* value : *ports) {

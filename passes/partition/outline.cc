@@ -28,12 +28,12 @@ bool BelongsInside(const Value& value) {
 
 }  // namespace
 
-const Type& Outliner::TypeInPart(const Value& value) const {
-  if (batch_ == nullptr) return DeclarableType(value);
+const Type& Outliner::TypeInPart(const Value& value) {
+  if (batch_ == nullptr) return speller_.PortType(value);
   return model_.types().StaticTensor(value.type().element(), batch_->PaddedDims(value));
 }
 
-void Outliner::DescribePorts(const Boundary& boundary, Part& part) const {
+void Outliner::DescribePorts(const Boundary& boundary, Part& part) {
   const auto port_of = [&](const Value& value) {
     Part::Port port;
     port.name = value.name();
@@ -92,7 +92,7 @@ std::vector<Value*> Outliner::FillFunction(Function& function, const NodeGroup& 
 }
 
 void Outliner::Call(const Function& function, const Part& part, const NodeGroup& group,
-                    std::vector<Value*> arguments, const Boundary& boundary, Padder* padder) const {
+                    std::vector<Value*> arguments, const Boundary& boundary, Padder* padder) {
   Builder builder(*group.front());
   for (Value*& argument : arguments) {
     if (IsPadded(*argument)) argument = padder->Pad(builder, *argument);
@@ -128,8 +128,11 @@ absl::StatusOr<Part> Outliner::Outline(const NodeGroup& group, Padder* padder) {
   if (options_.on_group) {
     const Boundary boundary = BoundaryOf(group);
     DescribePorts(boundary, part);
+    const auto type_of = [this](const Value& value) -> const Type& {
+      return speller_.PortType(value);
+    };
     GRAFT_RETURN_IF_ERROR(options_.on_group(
-        part, *MakeStandalone(model_, part.name, group, boundary, IsWeight, DeclarableType)));
+        part, *MakeStandalone(model_, part.name, group, boundary, IsWeight, type_of)));
   }
 
   if (batch_ != nullptr) FixShapeOperands(group);

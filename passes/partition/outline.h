@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "graft/ir/clone.h"
+#include "graft/passes/declared_types.h"
 #include "graft/passes/partition/batch.h"
 #include "graft/passes/partition/groups.h"
 #include "graft/passes/partition/padding.h"
@@ -22,7 +23,8 @@ class Outliner {
         model_id_(std::move(model_id)),
         batch_(batch),
         options_(options),
-        cloner_(model) {}
+        cloner_(model),
+        speller_(model, /*invents_symbols=*/false) {}
 
   // `group` is one run of nodes. `padder` serves its graph, and is null if `batch` is.
   absl::StatusOr<Part> Outline(const NodeGroup& group, Padder* padder);
@@ -38,20 +40,21 @@ class Outliner {
   };
 
   bool IsPadded(const Value& value) const { return batch_ != nullptr && batch_->AxisOf(&value); }
-  const Type& TypeInPart(const Value& value) const;
-  void DescribePorts(const Boundary& boundary, Part& part) const;
+  const Type& TypeInPart(const Value& value);
+  void DescribePorts(const Boundary& boundary, Part& part);
   void FixShapeOperands(const NodeGroup& group) const;
   Function& NewFunction(Part& part);
   std::vector<Value*> FillFunction(Function& function, const NodeGroup& group,
                                    const Boundary& boundary);
   void Call(const Function& function, const Part& part, const NodeGroup& group,
-            std::vector<Value*> arguments, const Boundary& boundary, Padder* padder) const;
+            std::vector<Value*> arguments, const Boundary& boundary, Padder* padder);
 
   Model& model_;
   const std::string model_id_;
   const Batch* batch_;
   const PartitionOptions& options_;
   BodyCloner cloner_;
+  internal::TypeSpeller speller_;
   int64_t next_id_ = 0;
 };
 

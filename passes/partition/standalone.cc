@@ -4,28 +4,9 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/clone.h"
-#include "graft/ir/constants.h"
 
 namespace graft {
 namespace {
-
-const Type& Declarable(const Type& type, TypePool& types) {
-  if (type.kind() == Type::Kind::kSequence) return types.Sequence(Declarable(type.inner(), types));
-  if (type.kind() == Type::Kind::kOptional) return types.Optional(Declarable(type.inner(), types));
-  if (type.kind() == Type::Kind::kMap)
-    return types.Map(type.element(), Declarable(type.inner(), types));
-  if (!type.is_tensor() || !type.has_rank()) return type;
-  DimList dims(type.dims().begin(), type.dims().end());
-  for (Dim& dim : dims) {
-    if (!dim.is_symbolic()) continue;
-    if (dim.expr()->has_unnamed_symbol) {
-      dim = Dim();
-    } else if (dim.expr()->kind != DimExpr::Kind::kSymbol) {
-      dim = types.Symbol(ToString(dim));
-    }
-  }
-  return types.Tensor(type.element(), dims);
-}
 
 // Leaves out the inner values' declared types, which the new inputs' may contradict, and notes the
 // operators that it meets.
@@ -64,17 +45,6 @@ class PartCloner final : public Cloner {
 };
 
 }  // namespace
-
-const Type& DeclarableType(const Value& value) {
-  const Type& inferred = value.type();
-  const Type* declared = value.declared_type();
-  const bool is_vague = inferred.is_unknown() || (inferred.is_tensor() && !inferred.has_rank());
-  if (declared != nullptr &&
-      (is_vague || (value.is_input() && value.graph().parent() == nullptr))) {
-    return *declared;
-  }
-  return Declarable(inferred, value.model().types());
-}
 
 std::unique_ptr<Model> MakeStandalone(const Model& model, std::string_view name,
                                       const NodeGroup& nodes, const Boundary& boundary,

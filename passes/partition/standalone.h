@@ -12,9 +12,6 @@
 
 namespace graft {
 
-// What is known of `value`, inferred or else declared, as a type that a file can declare.
-const Type& DeclarableType(const Value& value);
-
 // A model of `nodes`, with the functions and imports that they need. Each of `boundary.inputs`
 // becomes an input of the type that `type_of` gives, unless `is_weight`: then it keeps its data.
 // `boundary.outputs` may be any of the inputs and results. Weights are shared.
