@@ -1,4 +1,5 @@
 load("@rules_python//python:defs.bzl", "py_library", "py_test")
+load("//bazel:defs.bzl", "graft_binary")
 
 py_library(
     name = "harness",
@@ -23,7 +24,10 @@ py_library(
     )
     for source in glob(
         ["*_test.py"],
-        exclude = ["docs_test.py"],
+        exclude = [
+            "docs_test.py",
+            "interrupted_save_test.py",
+        ],
     )
 ]
 
@@ -36,5 +40,22 @@ py_test(
         "//examples:projects",
     ],
     legacy_create_init = False,
+    deps = [":harness"],
+)
+
+graft_binary(
+    name = "libfaults.so",
+    testonly = True,
+    srcs = ["faults.cc"],
+    linkshared = True,
+    tags = ["no-sanitizer"],
+)
+
+py_test(
+    name = "interrupted_save_test",
+    srcs = ["interrupted_save_test.py"],
+    data = [":libfaults.so"],
+    legacy_create_init = False,
+    tags = ["no-sanitizer"],  # Sanitizers intercept the same calls.
     deps = [":harness"],
 )
