@@ -5,12 +5,14 @@ graft_library(
     name = "bindings",
     srcs = [
         "edits.cc",
+        "nets.cc",
         "session.cc",
         "verbs.cc",
         "walk.cc",
     ],
     hdrs = [
         "edits.h",
+        "nets.h",
         "session.h",
         "verbs.h",
         "walk.h",
@@ -20,6 +22,7 @@ graft_library(
     deps = [
         "//io",
         "//ir",
+        "//ir/caffe2",
         "//passes:convert_opset",
         "//passes:infer_shapes",
         "//passes:inline",
@@ -31,6 +34,8 @@ graft_library(
         "//passes/partition:extract",
         "//printer",
         "//printer:parser",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
     ],
 )
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/limits.h"
 #include "graft/printer/parser.h"
+#include "graft/python/nets.h"
 #include "graft/python/walk.h"
 
 namespace graft::python {
@@ -64,11 +66,27 @@ const Type* Declarable(const Type& type, TypePool& types) {
   return &types.Tensor(type.element(), dims);
 }
 
+const OpName& OperatorNamed(const Session& session, std::string_view domain, const Text& type,
+                            std::string_view overload = {}) {
+  Require(!type.empty(), "a node needs an operator");
+  if (!session.is_caffe2()) return session.model().OpNameOf(domain, type, overload);
+  Require((domain.empty() || domain == kCaffe2Domain) && overload.empty(),
+          "a Caffe2 operator has no domain and no overload");
+  return session.model().OpNameOf(kCaffe2Domain, type);
+}
+
+void RequireStoredData(const Session& session) {
+  Require(!session.is_caffe2(),
+          "the init net cannot be edited; a GivenTensorFill operator adds data to a Caffe2 net");
+}
+
 // All that it points to is in the arena.
 Attribute NewAttribute(const Session& session, const AttributeParts& parts) {
   using Kind = Attribute::Kind;
   const auto& [text, number, ints, floats, texts, arrays] = parts;
   Require(!text.empty(), "an attribute needs a name");
+  Require(arrays.empty() || !session.is_caffe2(), "the argument ", Quoted(text),
+          " of a Caffe2 operator cannot be an array; give a list");
   const AttrName name(static_cast<std::string_view>(text));
   const std::vector<std::string_view> strings(texts.begin(), texts.end());
   std::vector<const Tensor*> tensors;
@@ -92,6 +110,7 @@ Attribute NewAttribute(const Session& session, const AttributeParts& parts) {
 }  // namespace
 
 void SetImport(Session& session, Key graph, const Text& domain, int64_t version) {
+  session.RequireOnnx();
   Require(version > 0, "an opset's version is positive");
   Function* function = session.graph(graph).function();
   (function != nullptr ? function->opsets : session.model().opsets()).Set(domain, version);
@@ -103,18 +122,23 @@ void SetGraphName(Session& session, Key graph, const Text& name) {
 
 Key AddInput(Session& session, Key graph, const Text& name, const Text& type) {
   Graph& subject = session.graph(graph);
+  RequireMainNet(subject);
   RequireFreeInInterface(subject, name, nullptr);
-  return session.KeyOf(&subject.AddInput(name, TypeNamed(session.model(), type)));
+  Value& input = subject.AddInput(name, TypeNamed(session.model(), type));
+  if (session.is_caffe2()) caffe2::SetFlag(input, caffe2::kIsListed);
+  return session.KeyOf(&input);
 }
 
 Key AddInitializer(Session& session, Key graph, const Text& name, const TensorParts& tensor) {
   Graph& subject = session.graph(graph);
+  RequireStoredData(session);
   return session.KeyOf(&subject.AddInitializer(session.NewTensor(tensor), name));
 }
 
 void AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type) {
   Graph& subject = session.graph(graph);
   Value& result = session.value(value);
+  RequireMainNet(subject);
   RequireVisible(result, subject.return_node());
   if (!name.empty()) RequireFreeInInterface(subject, name, &result);
   subject.AddOutput(&result, name,
@@ -124,6 +148,7 @@ void AddOutput(Session& session, Key graph, Key value, const Text& name, const T
 
 void SetOutput(Session& session, Key graph, int64_t index, Key value) {
   Graph& subject = session.graph(graph);
+  RequireMainNet(subject);
   RequireOutputIndex(subject, index);
   RequireVisible(session.value(value), subject.return_node());
   subject.SetOutput(index, &session.value(value));
@@ -131,6 +156,7 @@ void SetOutput(Session& session, Key graph, int64_t index, Key value) {
 
 void RemoveOutput(Session& session, Key graph, int64_t index) {
   Graph& subject = session.graph(graph);
+  RequireMainNet(subject);
   RequireOutputIndex(subject, index);
   subject.RemoveOutputsIf([&](size_t each) { return each == static_cast<size_t>(index); });
 }
@@ -141,12 +167,16 @@ Key AddNode(Session& session, Key graph, Key before, const Texts& labels, const 
   Graph& subject = session.graph(graph);
   Node& position = before == kNoKey ? subject.return_node() : session.node(before);
   Require(&position.graph() == &subject, "the position is in another graph");
-  Require(labels.size() == 4 && !labels[1].empty(), "a node needs an operator");
+  RequireMainNet(subject);
+  Require(labels.size() == 4, "a node has four labels");
+  const OpName& op = OperatorNamed(session, labels[0], labels[1], labels[2]);
   const std::vector<Value*> values = VisibleValues(session, inputs, position);
+  Require(!session.is_caffe2() || (std::count(inputs.begin(), inputs.end(), kNoKey) == 0 &&
+                                   std::count(outputs.begin(), outputs.end(), std::nullopt) == 0),
+          "a Caffe2 operator has no absent inputs or results");
   std::vector<Attribute> made;
   made.reserve(attributes.size());
   for (const AttributeParts& parts : attributes) made.push_back(NewAttribute(session, parts));
-  const OpName& op = session.model().OpNameOf(labels[0], labels[1], labels[2]);
   Node& node = subject.InsertNode(&position, op, values.size(), outputs.size());
   node.SetInputs(values);
   node.set_name(labels[3]);
@@ -159,6 +189,7 @@ Key AddNode(Session& session, Key graph, Key before, const Texts& labels, const 
 
 void EraseNode(Session& session, Key node) {
   Node& subject = session.node(node);
+  RequireMainNet(subject.graph());
   for (const Value* result : subject.outputs()) {
     if (result != nullptr) RequireUnused(*result);
   }
@@ -170,33 +201,45 @@ void SetNodeName(Session& session, Key node, const Text& name) {
 }
 
 void SetOperator(Session& session, Key node, const Text& domain, const Text& type) {
-  Require(!type.empty(), "a node needs an operator");
-  session.node(node).set_op_name(session.model().OpNameOf(domain, type));
+  Node& subject = session.node(node);
+  RequireNoNets(subject);
+  subject.set_op_name(OperatorNamed(session, domain, type));
+  if (session.is_caffe2()) caffe2::SetFlag(subject, caffe2::kHasNoType, false);
 }
 
 void SetInput(Session& session, Key node, int64_t index, Key value) {
   Node& subject = session.node(node);
   Require(index >= 0 && static_cast<size_t>(index) <= subject.num_inputs(), Describe(subject),
           " has no input ", index);
-  subject.SetInput(index, VisibleValues(session, {value}, subject)[0]);
+  Value* input = VisibleValues(session, {value}, subject)[0];
+  RequireRewirable(subject, input);
+  subject.SetInput(index, input);
 }
 
 void SetInputs(Session& session, Key node, const Keys& inputs) {
   Node& subject = session.node(node);
-  subject.SetInputs(VisibleValues(session, inputs, subject));
+  const std::vector<Value*> values = VisibleValues(session, inputs, subject);
+  RequireMainNet(subject.graph());
+  RequireNoNets(subject);
+  for (const Value* value : values) RequireRewirable(subject, value);
+  subject.SetInputs(values);
 }
 
 void SetAttribute(Session& session, Key node, const AttributeParts& attribute) {
   Node& subject = session.node(node);
+  RequireNoNets(subject);
   subject.SetAttribute(NewAttribute(session, attribute));
 }
 
 void RemoveAttribute(Session& session, Key node, const Text& name) {
-  session.node(node).RemoveAttribute(static_cast<std::string_view>(name));
+  Node& subject = session.node(node);
+  RequireNoNets(subject);
+  subject.RemoveAttribute(static_cast<std::string_view>(name));
 }
 
 Key AddSubgraph(Session& session, Key node, const Text& name) {
   Node& owner = session.node(node);
+  session.RequireOnnx();
   Require(!name.empty(), "an attribute needs a name");
   Require(owner.graph().depth() < kMaxGraphNesting, "subgraphs nest at most ", kMaxGraphNesting,
           " deep");
@@ -209,6 +252,7 @@ Key AddSubgraph(Session& session, Key node, const Text& name) {
 void EraseValue(Session& session, Key value) {
   Value& subject = session.value(value);
   Require(subject.producer() == nullptr, "a node's result is erased with the node");
+  RequireNoWeight(subject);
   RequireUnused(subject);
   Graph& graph = subject.graph();
   const bool is_input = subject.is_input();
@@ -220,6 +264,7 @@ void SetValueName(Session& session, Key value, const Text& name) {
   Value& subject = session.value(value);
   const std::string_view old = subject.name();
   if (name == old) return;
+  RequireRenamable(subject);
   Require(!subject.is_pinned(), "the model's annotations refer to ", Quoted(old), " by name");
   const Graph& graph = subject.graph();
   if (subject.is_input() || subject.is_graph_output())
@@ -233,6 +278,8 @@ void SetValueName(Session& session, Key value, const Text& name) {
 
 void DeclareType(Session& session, Key value, const Text& type) {
   Value& subject = session.value(value);
+  RequireNoWeight(subject);
+  Require(!session.is_caffe2() || subject.is_input(), "in a Caffe2 net only an input has a type");
   const Type* declared = TypeNamed(session.model(), type);
   if (subject.is_input() || !subject.is_graph_output()) subject.set_declared_type(declared);
   if (subject.initializer() == nullptr || subject.is_input()) {
@@ -245,6 +292,7 @@ void DeclareType(Session& session, Key value, const Text& type) {
 
 void SetInitializer(Session& session, Key value, const TensorParts& tensor) {
   Value& subject = session.value(value);
+  RequireStoredData(session);
   Require(subject.producer() == nullptr, "a node's result cannot have stored data");
   const Tensor* old = subject.initializer();
   const bool was_external = old != nullptr && old->is_external();
@@ -265,7 +313,9 @@ void ReplaceAllUses(Session& session, Key value, Key other) {
   Value& replacement = session.value(other);
   if (&old == &replacement) return;
   for (const Use& use : old.uses()) {
-    if (&use.user() != replacement.producer()) RequireVisible(replacement, use.user());
+    if (&use.user() == replacement.producer()) continue;
+    RequireVisible(replacement, use.user());
+    RequireRewirable(use.user(), &replacement);
   }
   for (Use& use : old.uses()) {
     if (&use.user() != replacement.producer()) use.Set(&replacement);

@@ -140,7 +140,7 @@ class Binder {
   void Quick(const char* name, Result (*function)(Session&, Args...)) {
     Bind(name, function, Access::kQuick);
   }
-  // Likewise. A Caffe2 net is refused, since an edit would also have to keep its blobs in order.
+  // Likewise, for one that edits.
   template <typename Result, typename... Args>
   void Edit(const char* name, Result (*function)(Session&, Args...)) {
     Bind(name, function, Access::kEdit);
@@ -170,7 +170,7 @@ class Binder {
         released.emplace();
         lock.lock();
       }
-      if (access == Access::kEdit) session.RequireOnnx();
+      if (access == Access::kEdit) session.NoteEdit();
       return function(session, args...);
     });
   }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "graft/ir/verify.h"
+#include "graft/python/nets.h"
 
 namespace graft::python {
 namespace {
@@ -33,9 +34,16 @@ T& Recall(Key key, const std::vector<T*>& table, const char* what) {
 
 }  // namespace
 
-Model& Session::CheckedModel() const {
+Model& Session::CheckedModel() {
   Check(CheckCalls(*model_));
+  NameNewBlobs();
+  if (is_caffe2() && has_unchecked_edits_) CheckBlobs(model_->graph());
+  has_unchecked_edits_ = false;
   return *model_;
+}
+
+void Session::NameNewBlobs() const {
+  if (is_caffe2() && has_unchecked_edits_) NameBlobs(model_->graph());
 }
 
 Key Session::KeyOf(Node* node) { return Remember(node, nodes_); }

@@ -72,8 +72,12 @@ class Session {
 
   std::mutex& mutex() { return mutex_; }
   Model& model() const { return *model_; }
-  // The model for a pass or a writer. Edits keep every invariant but those on calls.
-  Model& CheckedModel() const;
+  // The model for a pass or a writer. Edits keep every invariant but those on calls, and those on
+  // the names of a Caffe2 net's blobs.
+  Model& CheckedModel();
+  void NoteEdit() { has_unchecked_edits_ = true; }
+  // For a Caffe2 net that has been edited, what Settle is for an ONNX model.
+  void NameNewBlobs() const;
 
   bool is_caffe2() const { return model_->dialect() == Model::Dialect::kCaffe2; }
   void RequireOnnx() const {
@@ -98,6 +102,7 @@ class Session {
  private:
   std::mutex mutex_;
   std::shared_ptr<Model> model_;
+  bool has_unchecked_edits_ = false;
   // By id, those that Python has been given.
   std::vector<Node*> nodes_;
   std::vector<Value*> values_;

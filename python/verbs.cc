@@ -112,6 +112,7 @@ Text ModelText(Session& session, Number max_elements, bool shows_types) {
   PrintOptions options;
   options.max_elements = max_elements;
   options.types_in_comments = shows_types;
+  session.NameNewBlobs();
   Text text;
   const auto append = [&](std::string_view piece) {
     text += piece;
@@ -137,6 +138,7 @@ Pairs Metadata(Session& session) {
 }
 
 void SetMetadata(Session& session, const Pairs& entries) {
+  session.RequireOnnx();
   Arena& arena = session.model().arena();
   std::vector<Property>& metadata = session.model().info().metadata;
   metadata.clear();
@@ -218,7 +220,7 @@ Texts Faults(Session& session, bool checks_data) {
   Check(Verify(session.model()));
   if (checks_data) CheckFile(CheckExternalData(session.model()));
   if (!session.is_caffe2()) return TextsOf(CheckTypes(session.model()));
-  Check(caffe2::CheckShapes(session.model()));
+  Check(caffe2::CheckShapes(session.CheckedModel()));
   return {};
 }
 
@@ -250,9 +252,10 @@ std::pair<Report, std::vector<PartParts>> RunPartition(Session& session, const T
       return absl::OkStatus();
     };
   }
-  const PartitionReport done = Check(
-      session.is_caffe2() ? LowerNet(session.model(), options, max_seq_size, has_caffe2_payload)
-                          : Partition(session.CheckedModel(), options));
+  const PartitionReport done =
+      Check(session.is_caffe2()
+                ? LowerNet(session.CheckedModel(), options, max_seq_size, has_caffe2_payload)
+                : Partition(session.CheckedModel(), options));
   Report report = {{}, TextsOf(done.preparation.notices)};
   report.first.emplace_back(std::string_view("lowered"), done.lowered_nodes);
   report.first.emplace_back(std::string_view("host"), done.host_nodes);
@@ -268,8 +271,9 @@ std::vector<BoundParts> Bounds(Session& session, int64_t max_batch_size, Number 
   Require(max_batch_size > 0 && max_seq_size.value_or(1) > 0, "a bound must be positive");
   std::vector<BoundParts> parts;
   const auto infer = session.is_caffe2() ? caffe2::InferBounds : InferBounds;
-  for (const BoundShape& bound :
-       Check(infer(session.CheckedModel(), {max_batch_size, max_seq_size}))) {
+  // Inferring them rewrites the model.
+  const std::unique_ptr<Model> copy = CloneModel(session.CheckedModel());
+  for (const BoundShape& bound : Check(infer(*copy, {max_batch_size, max_seq_size}))) {
     parts.emplace_back(bound.value->name(), NameOf(bound.element), bound.dims,
                        NameOf(bound.dim_type));
   }
@@ -279,11 +283,14 @@ std::vector<BoundParts> Bounds(Session& session, int64_t max_batch_size, Number 
 bool IsCaffe2(Session& session) { return session.is_caffe2(); }
 
 void RunSsa(Session& session) {
-  if (session.is_caffe2()) Check(caffe2::RewriteToSsa(session.model()));
+  if (!session.is_caffe2()) return;
+  // Not CheckedModel: this is what parts the values of a blob that an edit has made overlap.
+  session.NameNewBlobs();
+  Check(caffe2::RewriteToSsa(session.model()));
 }
 
 std::pair<NewSession, Texts> ToOnnx(Session& session) {
-  caffe2::Export exported = Check(caffe2::ExportToOnnx(session.model()));
+  caffe2::Export exported = Check(caffe2::ExportToOnnx(session.CheckedModel()));
   return {NewSession(std::move(exported.model)), TextsOf(exported.notices)};
 }
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from graft import _arrays, _native
 from graft._errors import ErasedError, Error
@@ -27,7 +28,7 @@ _Part = TypeVar("_Part", bound="_Handle")
 class _Handle:
     __slots__ = ("_key", "_model", "_session")
 
-    def __init__(self, model: Model, key: int) -> None:
+    def __init__(self, model: Model, key: int, /) -> None:
         self._model = model
         self._session = model._session
         self._key = key
@@ -75,7 +76,8 @@ class _Handle:
         return [_NO_KEY if value is None else self._key_of(value, Value) for value in values]
 
 
-class Use(NamedTuple):
+@dataclass(frozen=True)
+class Use:
     """Input `position` of `node` or, if `node` is None, output `position` of `graph`."""
 
     node: Node | None
@@ -83,8 +85,12 @@ class Use(NamedTuple):
     graph: Graph
 
 
-class Reference(NamedTuple):
-    """In a function's body, an attribute that stands for the call's attribute `name`."""
+@dataclass(frozen=True)
+class Reference:
+    """In a function's body, an attribute that stands for the call's attribute `name`.
+
+    It can be read but not set.
+    """
 
     name: str
 
@@ -414,6 +420,8 @@ class Graph(_Handle):
         name: str = "",
     ) -> Node:
         """Adds a node at the end, or before another. `outputs` is a count or a list of names."""
+        if isinstance(outputs, str):
+            raise TypeError(f"outputs is a count or a list of names, such as [{outputs!r}]")
         key = _native.add_node(
             self._session,
             self._key,

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union
+from typing import TYPE_CHECKING, Any, Literal, Union
 
 from graft import _native
 from graft._errors import Error, ParseError
@@ -19,10 +20,12 @@ PathName = Union[str, "os.PathLike[str]"]
 # A list of names, or one string with commas between them.
 Names = Union[str, Iterable[str]]
 DataMode = Literal["as_loaded", "external", "embed", "keep"]
+_MAX_MESSAGE_BYTES = 2**31 - 1
 _DATA_MODES = ("as_loaded", "external", "embed", "keep")
 
 
-class Port(NamedTuple):
+@dataclass(frozen=True)
+class Port:
     """An input or an output of a part."""
 
     name: str
@@ -31,8 +34,12 @@ class Port(NamedTuple):
     rows_per_example: int
 
 
-class Part(NamedTuple):
-    """A group of nodes that `Model.partition` lowered to the function `name`."""
+@dataclass(frozen=True)
+class Part:
+    """A group of nodes that `Model.partition` lowered to the function `name`.
+
+    With `part_models`, `model` is the part alone, with its weights.
+    """
 
     name: str
     inputs: tuple[Port, ...]
@@ -40,15 +47,17 @@ class Part(NamedTuple):
     model: Model | None
 
 
-class Report(NamedTuple):
+@dataclass(frozen=True)
+class Report:
     """What a pass did."""
 
-    counts: Mapping[str, int] = MappingProxyType({})
+    counts: Mapping[str, int] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
 
 
-class Bound(NamedTuple):
+@dataclass(frozen=True)
+class Bound:
     """The largest shape of a value. `dim_type` is "CONSTANT", "BATCH", "SEQ" or "UNKNOWN"."""
 
     data_type: str
@@ -88,9 +97,10 @@ class Model:
     is atomic.
     """
 
-    def __init__(self, session: _native.Session, has_folder: bool) -> None:
+    def __init__(self, session: _native.Session, folder: object, /) -> None:
         self._session = session
-        self._has_folder = has_folder
+        # False if there is no folder to read external data from. A temporary one lives by this.
+        self._folder = folder
         self.report = Report()
         """Of the last pass."""
 
@@ -104,7 +114,6 @@ class Model:
 
     @property
     def is_caffe2(self) -> bool:
-        """A Caffe2 net can be walked but not edited."""
         return _native.is_caffe2(self._session)
 
     @property
@@ -226,9 +235,9 @@ class Model:
             tuple(
                 Part(
                     name,
-                    tuple(map(Port._make, inputs)),
-                    tuple(map(Port._make, outputs)),
-                    None if session is None else Model(session, self._has_folder),
+                    tuple(Port(*port) for port in inputs),
+                    tuple(Port(*port) for port in outputs),
+                    None if session is None else Model(session, self._folder),
                 )
                 for name, inputs, outputs, session in parts
             ),
@@ -237,7 +246,7 @@ class Model:
     def extract(self, inputs: Names = (), outputs: Names = ()) -> Model:
         """A new model that computes the named outputs from the named inputs. This one stays."""
         session = _native.extract(self._session, _names(inputs), _names(outputs))
-        return Model(session, self._has_folder)
+        return Model(session, self._folder)
 
     def bounds(self, max_batch_size: int, max_seq_size: int | None = None) -> dict[str, Bound]:
         """As `graft bounds`: the largest shape of each value of the main graph."""
@@ -261,15 +270,15 @@ class Model:
         if not self.is_caffe2:
             return self
         session, notices = _native.to_onnx(self._session)
-        return Model(session, self._has_folder)._reported(([], notices))
+        return Model(session, self._folder)._reported(([], notices))
 
     def check(self) -> Model:
         """As `graft check`: raises Error with a line for each fault."""
-        return self._check(self._has_folder)
+        return self._check(bool(self._folder))
 
     def copy(self) -> Model:
         """An independent model. The weights are shared, since they never change."""
-        return Model(_native.copy(self._session), self._has_folder)
+        return Model(_native.copy(self._session), self._folder)
 
     def save(
         self,
@@ -287,14 +296,24 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """The binary format. External data is embedded, if the model came from a file."""
-        return _native.save_bytes(
-            self._session, _data_mode("embed" if self._has_folder else "keep")
-        )
+        return _native.save_bytes(self._session, _data_mode("embed" if self._folder else "keep"))
 
     def to_proto(self) -> onnx.ModelProto:
+        """As `to_bytes`, parsed. It may be over 2 GiB."""
+        import tempfile
+
         import onnx
 
-        return onnx.ModelProto.FromString(self.to_onnx().to_bytes())
+        model = self.to_onnx()
+        try:
+            return onnx.ModelProto.FromString(model.to_bytes())
+        except Error as error:
+            if "2 GiB" not in str(error):
+                raise
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "model.onnx")
+            model.save(path, data="external")
+            return onnx.load(path)
 
     def to_text(self, *, max_elements: int | None = None, types: bool = False) -> str:
         """ONNX's text syntax, which parses back unless tensors over `max_elements` are left out.
@@ -332,6 +351,30 @@ class Model:
         return self
 
 
+def _serialized(proto: onnx.ModelProto) -> bytes | None:
+    """None if it is too large. Versions of protobuf differ in how they say so."""
+    from google.protobuf.message import EncodeError
+
+    try:
+        data: bytes = proto.SerializeToString()
+    except (EncodeError, ValueError):
+        return None
+    return data if len(data) <= _MAX_MESSAGE_BYTES else None
+
+
+def _load_through_files(proto: onnx.ModelProto) -> Model:
+    import tempfile
+
+    import onnx
+
+    folder = tempfile.TemporaryDirectory()
+    path = os.path.join(folder.name, "model.onnx")
+    copy = onnx.ModelProto()
+    copy.CopyFrom(proto)  # Saving takes the data out of it.
+    onnx.save(copy, path, save_as_external_data=True, convert_attribute=True)
+    return Model(load(path)._session, folder)
+
+
 def load(
     source: PathName | bytes | bytearray | memoryview | onnx.ModelProto,
     *,
@@ -346,19 +389,20 @@ def load(
     """
     if isinstance(source, (str, os.PathLike)):
         session = _native.load_file(_path(source), caffe2, _path(init), trust_external_paths)
-        return Model(session, has_folder=True)
+        return Model(session, True)
     if init is not None:
         raise TypeError("with an init net, the predict net must be a path too")
     if isinstance(source, (bytes, bytearray, memoryview)):
-        return Model(_native.load_bytes(bytes(source), caffe2), has_folder=False)
+        return Model(_native.load_bytes(bytes(source), caffe2), False)
     if type(source).__name__ != ("NetDef" if caffe2 else "ModelProto"):
         raise TypeError(f"expected a path, bytes or a ModelProto, not {type(source).__name__}")
-    return load(source.SerializeToString(), caffe2=caffe2)
+    data = _serialized(source)
+    return _load_through_files(source) if data is None else load(data, caffe2=caffe2)
 
 
 def parse(text: str) -> Model:
     """Reads ONNX's text syntax."""
     try:
-        return Model(_native.parse(text), has_folder=False)
+        return Model(_native.parse(text), False)
     except Error as error:
         raise ParseError(*error.args) from None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graft._errors import Error
@@ -18,7 +20,8 @@ _DEFAULT_DIM = 2
 _PROBES_PER_RUN = 256
 
 
-class Verdict(NamedTuple):
+@dataclass(frozen=True)
+class Verdict:
     """True if the models agree. Otherwise `value` names the first value that differs."""
 
     ok: bool
@@ -79,8 +82,9 @@ class _Subject:
         self._label = os.fspath(source) if is_path else f"the {label} model"
         self._scratch = os.path.join(scratch, f"{label}.onnx")
         self._custom_lib = custom_lib
+        self._saved: Model | None = None
         is_binary = is_path and self._label.lower().endswith((".onnx", ".pb"))
-        self._session = self._open(self._label if is_binary else self.model.copy())
+        self._session = self._open(self._label if is_binary else self._copy())
 
     def run(self, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
         return self._run(self._session, feed, names)
@@ -88,7 +92,7 @@ class _Subject:
     def probe(self, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
         """Runs it for inner values."""
         self._session = None
-        model = self.model.copy()
+        model = self._copy()
         inner = set(names) - set(model.graph.output_names)
         for node in model.graph.nodes:
             for value in node.outputs:
@@ -97,11 +101,21 @@ class _Subject:
                     model.graph.add_output(value)
         return self._run(self._open(model), feed, names)
 
+    def _copy(self) -> Model:
+        """One whose weights lie in the scratch folder, where they are written only once."""
+        if self._saved is None:
+            path = self._scratch + ".whole"
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # That the weights went to a file.
+                self.model.copy().save(path)
+            self._saved = load(path)
+        return self._saved.copy()
+
     def _open(self, source: str | Model) -> Any:
         import onnxruntime
 
         if isinstance(source, Model):
-            source.save(self._scratch)
+            source.save(self._scratch, data="keep")
             source = self._scratch
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

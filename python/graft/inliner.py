@@ -11,6 +11,8 @@ from graft._model import load
 if TYPE_CHECKING:
     import onnx
 
+__all__ = ["inline_local_functions", "inline_selected_functions"]
+
 
 def inline_local_functions(
     model: onnx.ModelProto, convert_version: bool = False

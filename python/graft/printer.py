@@ -10,6 +10,8 @@ from graft._model import Model, load
 if TYPE_CHECKING:
     import onnx
 
+__all__ = ["to_text"]
+
 
 def _free_names(graph: onnx.GraphProto) -> set[str]:
     read = {output.name for output in graph.output}

@@ -15,6 +15,8 @@ from graft._model import Model, PathName, load
 if TYPE_CHECKING:
     import onnx
 
+__all__ = ["InferenceError", "infer_shapes", "infer_shapes_path"]
+
 InferenceError = Error
 
 

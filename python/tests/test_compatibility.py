@@ -1,9 +1,12 @@
 """The stand-ins take and return what the functions of onnx and onnxsim do."""
 
+import inspect
+
 import numpy as np
 import onnx
 import onnx.inliner
 import onnx.parser
+import onnx.printer
 import pytest
 
 import graft
@@ -16,6 +19,18 @@ def proto(text):
 
 def op_types(proto):
     return [node.op_type for node in proto.graph.node]
+
+
+def test_signatures():
+    def parameters(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    for name in ("inliner", "parser", "printer", "shape_inference"):
+        ours, theirs = getattr(graft, name), getattr(onnx, name)
+        for function in filter(str.islower, ours.__all__):
+            assert parameters(getattr(ours, function)) == parameters(getattr(theirs, function))
 
 
 def test_inliner(proto, result_of):
@@ -87,6 +102,18 @@ def test_simplify(proto, bert):
     assert ok and simple.graph.output[0].type.tensor_type.shape.dim[0].dim_value == 5
     assert op_types(graft.simplify(proto, unused_output=["y"])[0]) == []
     assert "Identity" in op_types(graft.simplify(proto, perform_optimization=False)[0])
+
+
+def test_simplify_keywords(proto):
+    assert "Twice" in op_types(graft.simplify(proto)[0])
+    simple, ok = graft.simplify(
+        proto, 1, inline_functions=True, target_opset_version=21, check_rtol=1e-4
+    )
+    assert ok and "Twice" not in op_types(simple) and simple.opset_import[0].version == 21
+    everything = list(graft._simplify._RULES)
+    assert "Identity" in op_types(graft.simplify(proto, skipped_optimizers=everything)[0])
+    with pytest.warns(UserWarning, match="eliminate_deadend"):
+        graft.simplify(proto, skipped_optimizers=["eliminate_deadend"])
 
 
 def test_simplify_skips():

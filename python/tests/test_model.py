@@ -61,7 +61,7 @@ def test_shapes(model):
     assert model.infer_shapes().graph.value("h").shape == ("batch", 2)
     assert model.copy().fix_inputs(dims={"batch": 3}).graph.outputs[0].shape == (3, 2)
     assert model.fix_inputs({"x": ["n", None]}).graph.inputs[0].type == "float[n,2]"
-    assert model.bounds(8)["h"] == ("FLOAT", (8, 2), "BATCH")
+    assert model.bounds(8)["h"] == graft.Bound("FLOAT", (8, 2), "BATCH")
 
 
 def test_check(model):
@@ -116,3 +116,19 @@ def test_external_data(model, tmp_path):
     loaded.save(path)
     assert onnx.load(path, load_external_data=False).graph.initializer[1].external_data
     assert np.array_equal(graft.load(path).graph.value("big").initializer, -weight)
+
+
+def test_a_proto_too_large_to_serialize_crosses_in_files(model, monkeypatch):
+    weight = np.arange(4096, dtype=np.float32)
+    model.graph.add_output(model.graph.add_initializer(weight, "big"))
+    proto = model.to_proto()
+
+    def refuse(self):
+        raise graft.Error("protobuf allows less than 2 GiB")
+
+    monkeypatch.setattr(graft._model, "_MAX_MESSAGE_BYTES", 0)
+    monkeypatch.setattr(graft.Model, "to_bytes", refuse)
+    again = graft.load(proto).copy().to_proto()
+    assert again.graph.node == proto.graph.node
+    for each in (proto, again):
+        assert each.graph.initializer[1].raw_data == weight.tobytes()

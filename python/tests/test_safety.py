@@ -73,6 +73,11 @@ def test_recursion_and_nesting_are_refused(model):
             verb()
 
 
+def test_a_reference_is_not_taken_for_a_list(model):
+    with pytest.raises(TypeError, match="alpha"):
+        model.functions[0].body.nodes[0].attributes["alpha"] = graft.Reference("slope")
+
+
 def test_handles_cannot_be_forged(model):
     for key in (-5, 10**6, 1 << 40):
         assert graft.Node(model, key).is_erased
@@ -151,6 +156,7 @@ def edit_at_random(model, seed, steps):
         lambda: pick(graphs).add_output(pick(values)),
         lambda: pick(graphs).set_output(0, pick(values)),
         lambda: pick(graphs).remove_output(1),
+        lambda: pick(graphs).import_opset(pick(["", "lib"]), pick([1, 9, 18, 2**62])),
         lambda: (str(pick(nodes)), pick(values).uses, pick(values).constant),
     ]
     verbs = [
@@ -163,6 +169,9 @@ def edit_at_random(model, seed, steps):
         lambda: model.copy().partition(max_batch_size=pick([None, 4])),
         lambda: model.extract(outputs=[pick(values).name]),
         lambda: model.convert_opset(pick([11, 21])),
+        lambda: model.bounds(4),
+        lambda: model.fix_inputs({pick(NAMES): [1, 2]}),
+        lambda: setattr(model, "ir_version", pick([3, 10])),
     ]
     accepted = 0
     for step in range(steps):

@@ -37,7 +37,9 @@ def test_names_the_first_value_that_differs(model, spoiled):
 def test_interfaces_must_match(model):
     other = model.copy()
     other.graph.outputs[0].name = "z"
-    assert graft.verify(model, other) == (False, "only the first model has the output 'y'", "y")
+    assert graft.verify(model, other) == graft.Verdict(
+        False, "only the first model has the output 'y'", "y"
+    )
 
 
 def test_what_cannot_be_run_is_an_error(model):
