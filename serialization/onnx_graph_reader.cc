@@ -105,6 +105,7 @@ void GraphReader::ReadGraph(Graph& graph, Parts parts) {
   Level& level = EnterLevel(graph.depth());
   RiderBuilder rider(context_.arena());
   for (const std::string_view part : parts) ScanGraph(part, graph, level, rider);
+  CountNodes(level);
   if (context_.failed()) return;
   names_.Reserve(level.initializers.size() + level.inputs.size() + level.num_nodes);
   for (const std::string_view tensor : level.initializers) ReadInitializer(graph, tensor, false);
@@ -191,9 +192,12 @@ void GraphReader::ReadOutput(Graph& graph, std::string_view message) {
   Connect(graph.return_node(), index, names_.KeyOf(info.name));
 }
 
-void GraphReader::ReadNodes(Graph& graph, Level& level) {
+void GraphReader::CountNodes(const Level& level) {
   num_nodes_ += level.num_nodes;
   if (num_nodes_ > kMaxNodes) context_.Fail("the model has more than ", kMaxNodes, " nodes");
+}
+
+void GraphReader::ReadNodes(Graph& graph, Level& level) {
   if (context_.failed()) return;
   if (&graph == &context_.model().graph()) {
     context_.arena().Expect(level.num_nodes * kTypicalNodeArenaBytes);
@@ -357,6 +361,7 @@ void GraphReader::ReadFunction(std::string_view message) {
     Value& input = body.AddInput();
     if (!name.empty()) Define(input, names_.KeyOf(name));
   }
+  CountNodes(level);
   ReadNodes(body, level);
   for (const std::string_view name : level.outputs) {
     if (name.empty()) context_.Fail("output ", body.num_outputs(), " has no name");

@@ -51,6 +51,7 @@ class GraphReader {
   void ReadInitializer(Graph& graph, std::string_view message, bool sparse);
   void ReadInput(Graph& graph, std::string_view message);
   void ReadOutput(Graph& graph, std::string_view message);
+  void CountNodes(const Level& level);
   void ReadNodes(Graph& graph, Level& level);
   void ScanNode(std::string_view message, NodeFields& fields, Level& level);
   void BuildNode(Graph& graph, const NodeFields& fields);
