@@ -18,15 +18,17 @@ bool IsWellFormed(std::string_view bytes) {
   return !fault;
 }
 
+absl::Status TooLarge(std::string_view name) {
+  return Invalid(Printable(name), ": it has 2 GiB or more, which protobuf does not allow");
+}
+
 // Caffe2 goes by the contents, not by the extension. A binary net may start with a long name, and
 // so look like text.
 absl::StatusOr<caffe2::NetFile> AsWire(std::string_view name, std::shared_ptr<const Image> image) {
   const std::string_view bytes = image->bytes();
   // Such is the init net of a model without weights.
   if (bytes.empty()) return caffe2::NetFile{name, std::move(image)};
-  if (bytes.size() > wire::kMaxMessageBytes) {
-    return Invalid(Printable(name), ": it has 2 GiB or more, which protobuf does not allow");
-  }
+  if (bytes.size() > wire::kMaxMessageBytes) return TooLarge(name);
   if (caffe2::LooksLikeNet(bytes)) return caffe2::NetFile{name, std::move(image)};
   if (wire::StartsLikeTextProto(bytes, wire::Caffe2NetSchema()) ||
       (FormatOf(name) != Format::kBinary && LooksLikeText(bytes))) {
@@ -50,6 +52,11 @@ absl::Status WriteAs(Format format, std::string_view net, Sink& sink) {
 
 }  // namespace
 
+absl::StatusOr<std::shared_ptr<const Image>> ReadCaffe2File(const InputFile& file) {
+  if (file.size() > wire::kMaxMessageBytes) return TooLarge(file.path());
+  return Image::OfFile(file);
+}
+
 absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,
                                                   std::shared_ptr<const Image> image,
                                                   const std::string& init_path) {
@@ -57,7 +64,7 @@ absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,
   caffe2::NetFile init;
   if (!init_path.empty()) {
     GRAFT_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(init_path));
-    GRAFT_ASSIGN_OR_RETURN(image, file.is_regular() ? Image::OfFile(file)
+    GRAFT_ASSIGN_OR_RETURN(image, file.is_regular() ? ReadCaffe2File(file)
                                                     : Image::OfStream(file.fd(), init_path,
                                                                       wire::kMaxMessageBytes + 1));
     GRAFT_ASSIGN_OR_RETURN(init, AsWire(init_path, std::move(image)));

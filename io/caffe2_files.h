@@ -10,10 +10,14 @@
 
 #include "absl/functional/function_ref.h"
 #include "graft/io/io.h"
+#include "graft/serialization/file.h"
 #include "graft/serialization/image.h"
 #include "graft/serialization/sink.h"
 
 namespace graft {
+
+// Refuses a file that is too large before it reads any.
+absl::StatusOr<std::shared_ptr<const Image>> ReadCaffe2File(const InputFile& file);
 
 // `init_path` is empty if there is no init net.
 absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,

@@ -48,7 +48,8 @@ class Loader {
       ModelOr model = FromLargeFile(file);
       if (!absl::IsAborted(model.status())) return Explained(std::move(model), head, format);
     }
-    GRAFT_ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image, Image::OfFile(*file));
+    GRAFT_ASSIGN_OR_RETURN(const std::shared_ptr<const Image> image,
+                           is_caffe2() ? ReadCaffe2File(*file) : Image::OfFile(*file));
     return FromImage(image, format);
   }
 
