@@ -34,6 +34,27 @@ struct Size {
   absl::flat_hash_map<std::string_view, double> copies;  // Of each graph attribute.
 };
 
+// The call that contributes most by some measure, for an error to name.
+struct Record {
+  // A callee is measured before its caller, which wins a tie.
+  void Offer(const Node& other, double other_amount) {
+    const bool is_outer = call != nullptr && call->graph().function() != other.graph().function();
+    if (other_amount < amount || (other_amount == amount && !is_outer)) return;
+    call = &other;
+    amount = other_amount;
+  }
+
+  absl::Status Blame(const absl::Status& error) const {
+    if (call == nullptr) return error;
+    const absl::Status placed = Within(Describe(*call), error);
+    const Function* caller = call->graph().function();
+    return caller ? Within(StrCat("function ", QuotedName(caller->name())), placed) : placed;
+  }
+
+  const Node* call = nullptr;
+  double amount = 0;
+};
+
 class Sizer {
  public:
   explicit Sizer(absl::FunctionRef<bool(const Node&)> is_chosen) : is_chosen_(is_chosen) {}
@@ -49,6 +70,9 @@ class Sizer {
     return total;
   }
 
+  Record largest() const { return largest_; }
+  Record deepest() const { return deepest_; }
+
  private:
   Size OfGraph(const Graph& graph) {
     Size size;
@@ -56,7 +80,10 @@ class Sizer {
       ++size.nodes;
       const Function* callee = node.callee();
       if (callee != nullptr && is_chosen_(node)) {
+        const double before = size.nodes;
         AddCall(node, size);
+        largest_.Offer(node, size.nodes - before);
+        deepest_.Offer(node, size.depth + graph.depth());
         continue;
       }
       if (callee != nullptr && kept_.insert(callee).second) to_visit_.push_back(callee);
@@ -134,6 +161,8 @@ class Sizer {
   absl::flat_hash_set<const Function*> open_;
   absl::flat_hash_set<const Function*> kept_;
   std::vector<const Function*> to_visit_;
+  Record largest_;
+  Record deepest_;
   absl::Status status_;
 };
 
@@ -142,13 +171,15 @@ class Sizer {
 absl::StatusOr<int64_t> CountInlinedNodes(const Model& model,
                                           absl::FunctionRef<bool(const Node&)> is_chosen,
                                           int64_t max_nodes) {
-  GRAFT_ASSIGN_OR_RETURN(const Size size, Sizer(is_chosen).OfModel(model));
+  Sizer sizer(is_chosen);
+  GRAFT_ASSIGN_OR_RETURN(const Size size, sizer.OfModel(model));
   if (size.nodes > static_cast<double>(max_nodes)) {
-    return Invalid("inlining would make more than ", max_nodes, " nodes, which is the limit");
+    return sizer.largest().Blame(
+        Invalid("inlining would make more than ", max_nodes, " nodes, which is the limit"));
   }
   if (size.depth > kMaxGraphNesting) {
-    return Invalid("inlining would nest subgraphs more than ", kMaxGraphNesting,
-                   " deep, which is the limit");
+    return sizer.deepest().Blame(Invalid("inlining would nest subgraphs more than ",
+                                         kMaxGraphNesting, " deep, which is the limit"));
   }
   return static_cast<int64_t>(size.nodes);
 }
