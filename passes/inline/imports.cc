@@ -28,10 +28,23 @@ bool AllKeepMeaning(const absl::flat_hash_set<const OpName*>& operators, std::st
 
 }  // namespace
 
-void AddMissingImports(const Function& function, Opsets& opsets) {
-  for (const Opsets::Import& import : function.opsets.imports) {
-    const std::string_view domain = CanonicalDomain(import.domain);
-    if (opsets.VersionOf(domain) == 0) opsets.Set(domain, import.version);
+int64_t Imports::Index::VersionOf(std::string_view domain) {
+  for (; num_indexed_ < opsets_.imports.size(); ++num_indexed_) {
+    positions_[std::string(CanonicalDomain(opsets_.imports[num_indexed_].domain))] = num_indexed_;
+  }
+  const auto found = positions_.find(std::string(domain));
+  return found != positions_.end() ? opsets_.imports[found->second].version : 0;
+}
+
+void Imports::Index::AddMissing(const Opsets& others) {
+  for (const Opsets::Import& import : others.imports) {
+    const std::string domain(CanonicalDomain(import.domain));
+    if (VersionOf(domain) != 0) continue;
+    if (positions_.contains(domain)) {
+      opsets_.Set(domain, import.version);
+    } else {
+      opsets_.imports.push_back({domain, import.version});
+    }
   }
 }
 
@@ -51,12 +64,13 @@ absl::Status Imports::Merge(const Function& callee, const Graph& root) {
 
 absl::Status Imports::MergeAnew(const Function& callee, const Graph& root) {
   Opsets& opsets = root.function() != nullptr ? root.function()->opsets : model_.opsets();
-  Opsets merged = opsets;
+  Index& index = IndexOf(opsets);
+  std::vector<const Opsets::Import*> raised;
   const Operators& incoming = OperatorsIn(callee.body());
   Operators& present = OperatorsIn(root);
   for (const Opsets::Import& import : callee.opsets.imports) {
     const std::string_view domain = CanonicalDomain(import.domain);
-    const int64_t ours = opsets.VersionOf(domain);
+    const int64_t ours = index.VersionOf(domain);
     const int64_t theirs = import.version;
     if (ours == 0 || ours == theirs) continue;
     if (domain == kOnnxDomain ? any_default_opset_
@@ -68,10 +82,10 @@ absl::Status Imports::MergeAnew(const Function& callee, const Graph& root) {
                      domain.empty() ? "the default domain" : Quoted(domain),
                      ", and its caller version ", ours);
     }
-    merged.Set(domain, theirs);
+    raised.push_back(&import);
   }
-  AddMissingImports(callee, merged);
-  opsets = std::move(merged);
+  for (const Opsets::Import* import : raised) opsets.Set(import->domain, import->version);
+  index.AddMissing(callee.opsets);
   present.insert(incoming.begin(), incoming.end());
   return absl::OkStatus();
 }
@@ -103,9 +117,10 @@ void Imports::RemoveUnneeded() {
   for (Function* function : model_.functions()) {
     prune(function->opsets.imports);
     // Runtimes look a function's operators up among the model's imports.
-    AddMissingImports(*function, model_.opsets());
+    IndexOf(model_.opsets()).AddMissing(function->opsets);
   }
   prune(model_.opsets().imports);
+  indexes_.clear();
 }
 
 }  // namespace graft::internal

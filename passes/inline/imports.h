@@ -15,9 +15,6 @@
 
 namespace graft::internal {
 
-// Gives the model the imports of `function` that it lacks.
-void AddMissingImports(const Function& function, Opsets& opsets);
-
 class Imports {
  public:
   // With `any_default_opset`, versions of the default domain need not agree.
@@ -33,6 +30,21 @@ class Imports {
  private:
   using Operators = absl::flat_hash_set<const OpName*>;
 
+  // Finds a domain in O(1), in a list that only grows.
+  class Index {
+   public:
+    explicit Index(Opsets& opsets) : opsets_(opsets) {}
+
+    int64_t VersionOf(std::string_view domain);
+    void AddMissing(const Opsets& others);
+
+   private:
+    Opsets& opsets_;
+    absl::flat_hash_map<std::string, size_t> positions_;
+    size_t num_indexed_ = 0;
+  };
+
+  Index& IndexOf(Opsets& opsets) { return indexes_.try_emplace(&opsets, opsets).first->second; }
   absl::Status MergeAnew(const Function& callee, const Graph& root);
   // Those outside the default domain that are not calls.
   Operators& OperatorsIn(const Graph& root);
@@ -40,6 +52,7 @@ class Imports {
   Model& model_;
   bool any_default_opset_;
   absl::flat_hash_set<std::string> to_keep_;  // Domains that the model imported for other reasons.
+  absl::node_hash_map<const Opsets*, Index> indexes_;
   absl::node_hash_map<const Graph*, Operators> operators_;
   absl::flat_hash_map<std::pair<const Function*, const Graph*>, absl::Status> merged_;
 };

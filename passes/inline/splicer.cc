@@ -4,13 +4,13 @@
 
 #include "graft/ir/builder.h"
 #include "graft/ir/strings.h"
-#include "graft/passes/inline/size.h"
 
 namespace graft::internal {
 namespace {
 
 // Keeps names from growing with the depth of calls.
 constexpr size_t kMaxPrefix = 64;
+constexpr size_t kMaxScannedAttributes = 32;
 
 Stable Join(Arena& arena, std::string_view prefix, std::string_view local) {
   const size_t size = prefix.size() + 1 + local.size();
@@ -95,20 +95,35 @@ void Splicer::Splice(Node& call) {
     Node* identity = TakeOver(*call.output(i), *result, !body.output(i)->is_input());
     if (identity != nullptr) identity->MoveBefore(next);
   }
+  by_name_.erase(call.attributes().data());
   call.Erase();
+}
+
+const Attribute* Splicer::Find(absl::Span<const Attribute> attributes, std::string_view name) {
+  if (attributes.size() <= kMaxScannedAttributes) {
+    const auto is_named = [&](const Attribute& attribute) { return attribute.name() == name; };
+    const Attribute* found = std::find_if(attributes.begin(), attributes.end(), is_named);
+    return found != attributes.end() ? found : nullptr;
+  }
+  auto& index = by_name_[attributes.data()];
+  if (index.empty()) {
+    for (const Attribute& attribute : attributes) index.try_emplace(attribute.name(), &attribute);
+  }
+  const auto found = index.find(name);
+  return found != index.end() ? found->second : nullptr;
 }
 
 std::optional<Attribute> Splicer::CloneReference(const Attribute& reference, Graph& graph) {
   if (call_ == nullptr) return reference;
   const AttrName name = reference.name();
-  if (const Attribute* given = call_->FindAttribute(reference.reference())) {
+  if (const Attribute* given = Find(call_->attributes(), reference.reference())) {
     // It is the caller's text: a reference in it is to the caller's own attribute.
     const Node* call = std::exchange(call_, nullptr);
     const Attribute copy = CloneAttribute(*given, graph);
     call_ = call;
     return copy.WithName(name);
   }
-  const Attribute* fallback = DefaultOf(*call_->callee(), reference.reference());
+  const Attribute* fallback = Find(call_->callee()->defaults(), reference.reference());
   if (fallback == nullptr || fallback->is_reference()) return std::nullopt;
   return CloneAttribute(*fallback, graph).WithName(name);
 }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/model.h"
 
@@ -56,7 +57,11 @@ class Splicer final : public Cloner {
   Stable CloneNodeName(std::string_view name) override;
   const Type* CloneDeclaredType(const Value& value) override;
   void Cloned(const Node& original, Node& clone) override;
+  const Attribute* Find(absl::Span<const Attribute> attributes, std::string_view name);
 
+  // For each long list of attributes, by its address.
+  absl::flat_hash_map<const Attribute*, absl::flat_hash_map<std::string_view, const Attribute*>>
+      by_name_;
   OnCopy on_copy_;
   NamePrefix names_;
   const Node* call_ = nullptr;  // Null while an attribute of the call itself is copied.
