@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "absl/container/flat_hash_map.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/arithmetic.h"
 #include "graft/passes/rules/operands.h"
@@ -86,12 +87,21 @@ bool SameConstant(const Value* a, const Value* b) {
                     b->constant() != nullptr && SameTensor(*a->constant(), *b->constant()));
 }
 
+// Many nodes may share their scales.
+struct ScannedScales {
+  absl::flat_hash_map<const Tensor*, bool> are_ordinary;
+};
+
 // With such scales, (q * scale) / scale is within a half of q for every q of 16 bits.
-bool AreOrdinaryScales(const Value* scale) {
-  if (ElementOf(scale) != ElementType::kFloat) return false;
+bool AreOrdinaryScales(const Value* scale, Rewriter& rewriter) {
+  if (ElementOf(scale) != ElementType::kFloat || scale->constant() == nullptr) return false;
+  const auto [known, is_new] =
+      rewriter.State<ScannedScales>().are_ordinary.try_emplace(scale->constant());
+  if (!is_new) return known->second;
   const std::optional<NumberList> scales = ConstantNumbers(scale);
-  return scales && std::all_of(scales->begin(), scales->end(),
-                               [](double one) { return one >= 0x1p-100 && one <= 0x1p100; });
+  return known->second = scales && std::all_of(scales->begin(), scales->end(), [](double one) {
+                           return one >= 0x1p-100 && one <= 0x1p100;
+                         });
 }
 
 Outcome CancelRequantization(Node& node, Rewriter& rewriter) {
@@ -107,7 +117,7 @@ Outcome CancelRequantization(Node& node, Rewriter& rewriter) {
     return Declined("the parameters differ");
   }
   if (!IsInteger(type) || BitsOf(type) > 16 || ElementOf(node.input(0)) != ElementType::kFloat ||
-      node.Int(Attr::kPrecision) != 0 || !AreOrdinaryScales(node.input(1))) {
+      node.Int(Attr::kPrecision) != 0 || !AreOrdinaryScales(node.input(1), rewriter)) {
     return Declined("the round trip may be inexact");
   }
   return rewriter.Replace(node, inner->input(0));
