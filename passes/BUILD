@@ -65,6 +65,7 @@ graft_library(
         ":dead_code",
         ":observers",
         ":pass_names",
+        "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],
     deps = [":rewriter"],
@@ -192,5 +193,16 @@ graft_test(
         "//ops:inference",
         "//ops/bodies",
         "//ops/eval:evaluate",
+    ],
+)
+
+graft_test(
+    name = "budget_test",
+    size = "small",
+    srcs = ["budget_test.cc"],
+    deps = [
+        ":optimize",
+        ":rewriter",
+        "//printer:parser",
     ],
 )

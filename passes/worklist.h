@@ -7,6 +7,7 @@
 #include <deque>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "graft/ir/model.h"
 
 namespace graft {
@@ -30,7 +31,10 @@ class Worklist {
   }
   bool Knows(const Node& node) { return EntryOf(node).generation == node.generation() + 1; }
 
-  void StartSweep() { ++sweep_; }
+  void StartSweep() {
+    ++sweep_;
+    wide_visits_.clear();
+  }
   // The sweep is done with `node`.
   void Pass(const Node& node) { EntryOf(node).sweep = sweep_; }
   bool HasPassed(const Node& node) { return EntryOf(node).sweep == sweep_; }
@@ -43,8 +47,9 @@ class Worklist {
     entry.marks.is_near_edit = true;
     entry.marks.is_stale |= is_stale;
     if (entry.sweep != sweep_ || entry.is_queued) return;
-    entry.is_queued = true;
     const bool is_wide = node.num_inputs() + node.num_outputs() > kWide && !entry.marks.is_new;
+    if (is_wide && ++wide_visits_[node.id()] > kMaxWideVisits) return;
+    entry.is_queued = true;
     (is_wide ? wide_ : queue_).push_back(&node);
   }
 
@@ -66,6 +71,9 @@ class Worklist {
   // A visit costs a node's width, and each of its inputs may wake it. So wider nodes than this wait
   // for the end of the sweep.
   static constexpr size_t kWide = 64;
+  // Each visit to a wide node may enable one edit that wakes it again. After this many it keeps its
+  // marks for the next sweep.
+  static constexpr int kMaxWideVisits = 8;
 
   struct Entry {
     uint32_t generation = 0;  // The node's plus one.
@@ -83,6 +91,7 @@ class Worklist {
   std::vector<Entry> entries_;
   std::deque<Node*> queue_;
   std::deque<Node*> wide_;
+  absl::flat_hash_map<uint32_t, int> wide_visits_;
   uint32_t sweep_ = 0;
 };
 
