@@ -39,10 +39,11 @@ def model(
     inputs: str = "float[4,6] v0",
     outputs: str = "",
     imports: str = IMPORTS,
+    element: str = "float",
 ) -> str:
     return (
         f"<ir_version: 10, opset_import: [{imports}]>\n"
-        f"g ({inputs}, bool flag) => ({outputs}float[] y) <{constants}> {{\n"
+        f"g ({inputs}, bool flag) => ({outputs}{element}[] y) <{constants}> {{\n"
         f"{nodes}\ny = Exp({result})\n}}\n"
     )
 
@@ -272,4 +273,4 @@ def chains_of_one_operator(size: int) -> str:
         "int64[4] pads = {1, 0, 0, 0}, int64[1] one = {1}, int64[1] end = {1000000000}, "
         "double low = {0.5}"
     )
-    return model("\n".join(nodes), f"v{n * len(steps)}", constants=constants)
+    return model("\n".join(nodes), f"v{n * len(steps)}", constants=constants, element="double")

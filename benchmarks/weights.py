@@ -54,7 +54,7 @@ class Draft:
         path = self.folder / "in.onnxtxt"
         result, inputs = f"v{len(self.layers)}", f"{self.element}[{self.dims}] v0"
         constants = ", ".join(self.constants)
-        path.write_text(model("\n".join(self.layers), result, constants=constants, inputs=inputs))
+        path.write_text(model("\n".join(self.layers), result, constants=constants, inputs=inputs, element=self.element))
         return path
 
 
@@ -137,7 +137,7 @@ def holds(graft: str, case: str, folder: Path) -> bool:
     grows = case == "widened"
     measure(graft, "convert", draft.save(), source, "--embed-data" if grows else "--keep-data")
     usage = measure(graft, "optimize", source, target, *(["--fold-limit=100000000"] * grows))
-    onnx.checker.check_model(target)
+    measure(graft, "check", target)
     if grows:
         check_widened(draft, target)
     is_good = usage.peak_bytes <= draft.rewritten + SPARE
