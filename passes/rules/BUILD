@@ -53,9 +53,16 @@ graft_library(
     ],
     hdrs = ["arithmetic.h"],
     implementation_deps = [
+        ":powers",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
     ],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
+    name = "powers",
+    hdrs = ["powers.h"],
     deps = ["//passes:rewriter"],
 )
 
@@ -117,6 +124,7 @@ graft_library(
     hdrs = ["sinking.h"],
     deps = [
         ":permutations",
+        ":powers",
         ":views",
         "//passes:rewriter",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -274,6 +282,7 @@ graft_library(
     srcs = ["fills.cc"],
     hdrs = ["fills.h"],
     deps = [
+        ":powers",
         ":views",
         "//passes:rewriter",
     ],

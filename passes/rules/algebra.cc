@@ -9,6 +9,7 @@
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/arithmetic.h"
 #include "graft/passes/rules/operands.h"
+#include "graft/passes/rules/powers.h"
 
 namespace graft {
 namespace {
@@ -92,6 +93,7 @@ Outcome FillToScalar(Node& node, Rewriter& rewriter) {
   for (const Use& use : node.operands()) {
     const Node* fill = SoleProducer(node, use.index(), Op::kConstantOfShape);
     if (fill == nullptr) continue;
+    if (IsLayoutSensitivePower(node, rewriter)) return Declined(kPowerDependsOnLayout);
     const auto gives_shape = [&](const Use& other) {
       return other.value() != use.value() &&
              ProvablySameShape(other.value()->type(), node.output()->type());

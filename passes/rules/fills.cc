@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/passes/rules/powers.h"
 #include "graft/passes/rules/views.h"
 
 namespace graft {
@@ -39,6 +40,7 @@ Outcome AbsorbExpand(Node& node, Rewriter& rewriter) {
     const Node* expand =
         node.input(i) != nullptr ? node.input(i)->ProducerIf(Op::kExpand) : nullptr;
     if (expand == nullptr) continue;
+    if (IsLayoutSensitivePower(node, rewriter)) return Declined(kPowerDependsOnLayout);
     if (KeepsShapeWith(node, i, expand->input(0)->type(), rewriter.math())) {
       node.SetInput(i, expand->input(0));
       outcome = Rewritten();

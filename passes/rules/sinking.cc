@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/passes/rules/permutations.h"
+#include "graft/passes/rules/powers.h"
 #include "graft/passes/rules/views.h"
 
 namespace graft {
@@ -126,6 +127,7 @@ size_t NumElementwiseInputs(const Node& node, const Rewriter& rewriter) {
       break;
   }
   if (!rewriter.HasTraits(node, kElementwise)) return 0;
+  if (IsLayoutSensitivePower(node, rewriter) && node.input(1)->type().count() != 1) return 0;
   if (node.num_inputs() == 1) return 1;
   if (rewriter.opset() < 7) return 0;  // Broadcasting was by attribute.
   return rewriter.HasTraits(node, kBroadcasting) ? node.num_inputs() : 1;
