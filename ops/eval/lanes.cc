@@ -85,6 +85,10 @@ bool FitsInt64(const Array& array) {
                      [](int64_t bits) { return bits >= 0; });
 }
 
+bool AreFinite(const double* numbers, int64_t count) {
+  return std::all_of(numbers, numbers + count, [](double number) { return std::isfinite(number); });
+}
+
 IntRange::IntRange(ElementType type) {
   const bool is_signed = IsSignedInteger(type);
   const int value_bits = type == ElementType::kBool ? 1 : BitsOf(type) - (is_signed ? 1 : 0);

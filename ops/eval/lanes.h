@@ -28,6 +28,9 @@ inline bool IsNumeric(ElementType type) { return IsIntegral(type) || IsFloat(typ
 // False for uint64 elements from 2^63 on, which int64 lanes would order wrongly.
 bool FitsInt64(const Array& array);
 
+// No infinity and no NaN.
+bool AreFinite(const double* numbers, int64_t count);
+
 // The range of an integral type, as far as int64 has it.
 struct IntRange {
   explicit IntRange(ElementType type);

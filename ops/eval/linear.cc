@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "graft/ops/eval/elementwise.h"
@@ -87,6 +88,8 @@ bool Gemm(EvalContext& context) {
   if (out.count() > 0) MultiplyMatrices(left, right, dims[0], a->dims[1], dims[1], out.data());
   const double alpha = context.node().Float(Attr::kAlpha, 1);
   const double beta = context.node().Float(Attr::kBeta, 1);
+  // Without terms to sum, onnxruntime ignores the factors.
+  if (a->dims[1] == 0 && (alpha != 1 || beta != 1)) return context.Decline(kUndefined);
   for (int64_t i = 0; i < out.count(); ++i) out[i] *= alpha;
   if (const Array* c = context.input(2); c != nullptr && beta != 0) {
     const double* bias = RealsOf(context, c);
@@ -218,6 +221,10 @@ bool EinsumIn(EvalContext& context, const Lane* (*lanes_of)(EvalContext&, const 
   for (size_t i = 0; i < count; ++i) {
     factors[i] = lanes_of(context, context.input(i));
     if (factors[i] == nullptr) return false;
+    if constexpr (std::is_same_v<Lane, double>) {
+      // A runtime may sum before it multiplies, and inf * (2 - 1) is not inf * 2 - inf.
+      if (!AreFinite(factors[i], context.input(i)->count)) return context.Decline(kUndefined);
+    }
     strides[i] = equation.StridesOfInput(i, context.input(i)->dims);
   }
   Walker walker(sizes, strides[0], strides[1], strides[2]);

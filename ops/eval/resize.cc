@@ -187,6 +187,8 @@ bool Resize(EvalContext& context) {
     return context.Decline(kUnsupported);
   const MutableArray* out = context.NewResult(0, x.element, dims);
   const double* numbers = out != nullptr ? RealsOf(context, &x) : nullptr;
+  // Runtimes differ on whether an element counts if its weight is 0.
+  if (numbers != nullptr && !AreFinite(numbers, x.count)) return context.Decline(kUndefined);
   dims = ListOf(x.dims);
   for (int i = 0; i < x.rank() && numbers != nullptr; ++i) {
     if (axes[i].scale != 1)
