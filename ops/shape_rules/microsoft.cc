@@ -60,10 +60,9 @@ void Attention(ShapeContext& context) {
 }
 
 // A cache may be one buffer for past and present, so its length is left open.
-void SetPresent(ShapeContext& context, size_t result, size_t past_input) {
-  const Type& past = context.input(past_input);
+void SetPresent(ShapeContext& context, size_t result, const Type& past, Dim head_size) {
   context.SetElement(result, past.element());
-  if (past.rank() == 4) context.SetShape(result, {past.dim(0), past.dim(1), Dim(), past.dim(3)});
+  if (past.rank() == 4) context.SetShape(result, {past.dim(0), past.dim(1), Dim(), head_size});
 }
 
 void MultiHeadAttention(ShapeContext& context) {
@@ -77,8 +76,11 @@ void MultiHeadAttention(ShapeContext& context) {
   if (value.rank() == 4) width = math.Mul(value.dim(1), value.dim(3));
   ElementsLike(context, 0);
   context.SetShape(0, {query.dim(0), query.dim(1), width});
-  if (context.has_input(6)) SetPresent(context, 1, 6);
-  if (context.has_input(7)) SetPresent(context, 2, 7);
+  if (context.has_input(6)) SetPresent(context, 1, context.input(6), context.input(6).dim(3));
+  if (!context.has_input(7)) return;
+  // onnxruntime wants past values with the keys' head size, and gives present ones their own.
+  const Dim head_size = math.ExactDiv(width, Positive(context.IntAttr("num_heads")));
+  SetPresent(context, 2, context.input(7), head_size);
 }
 
 void GroupQueryAttention(ShapeContext& context) {
@@ -92,8 +94,8 @@ void GroupQueryAttention(ShapeContext& context) {
   }
   context.SetElement(0, query.element());
   context.SetShape(0, {query.dim(0), query.dim(1), width});
-  SetPresent(context, 1, 3);
-  SetPresent(context, 2, 4);
+  SetPresent(context, 1, context.input(3), context.input(3).dim(3));
+  SetPresent(context, 2, context.input(4), context.input(4).dim(3));
 }
 
 void MatMulNBits(ShapeContext& context) {
