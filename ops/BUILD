@@ -81,6 +81,8 @@ graft_library(
         "inference_calls.cc",
         "inference_engine.h",
         "inference_subgraphs.cc",
+        "narrowed_contents.cc",
+        "narrowed_contents.h",
         "shape_context.cc",
     ] + glob(["shape_rules/*"]),
     hdrs = [

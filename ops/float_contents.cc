@@ -23,20 +23,6 @@ bool IsWide(ElementType element) {
   return element == ElementType::kFloat || element == ElementType::kDouble;
 }
 
-// In a function's body, a node with an attribute reference is not marked as opaque.
-const Node* PlainProducer(const Value& value) {
-  const Node* node = value.producer();
-  if (node == nullptr || node->is_opaque() || node->input(0) == nullptr) return nullptr;
-  const auto attributes = node->attributes();
-  const bool has_reference = std::any_of(attributes.begin(), attributes.end(),
-                                         [](const Attribute& x) { return x.is_reference(); });
-  return has_reference ? nullptr : node;
-}
-
-bool KeepsElements(Op op) {
-  return op == Op::kIdentity || op == Op::kReshape || op == Op::kSqueeze || op == Op::kUnsqueeze;
-}
-
 std::optional<NumberList> Evaluate(const Value* value, int& budget);
 
 std::optional<NumberList> EvaluateBinary(const Node& node, size_t count, int& budget) {
@@ -103,6 +89,20 @@ std::optional<NumberList> Evaluate(const Value* value, int& budget) {
 }
 
 }  // namespace
+
+// In a function's body, a node with an attribute reference is not marked as opaque.
+const Node* PlainProducer(const Value& value) {
+  const Node* node = value.producer();
+  if (node == nullptr || node->is_opaque() || node->input(0) == nullptr) return nullptr;
+  const auto attributes = node->attributes();
+  const bool has_reference = std::any_of(attributes.begin(), attributes.end(),
+                                         [](const Attribute& x) { return x.is_reference(); });
+  return has_reference ? nullptr : node;
+}
+
+bool KeepsElements(Op op) {
+  return op == Op::kIdentity || op == Op::kReshape || op == Op::kSqueeze || op == Op::kUnsqueeze;
+}
 
 std::optional<NumberList> KnownNumbers(const Value& value) {
   int budget = kMaxProducers;

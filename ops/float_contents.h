@@ -10,6 +10,11 @@
 
 namespace graft::internal {
 
+// Null unless the producer is a known operator with a first input and attributes of its own.
+const Node* PlainProducer(const Value& value);
+// It gives the elements of its first input, in their order.
+bool KeepsElements(Op op);
+
 // The elements of a small tensor, if they are the same numbers in every run.
 std::optional<NumberList> KnownNumbers(const Value& value);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graft/ir/limits.h"
+#include "graft/ops/narrowed_contents.h"
 #include "graft/ops/shape_rules/rules.h"
 
 namespace graft::internal {
@@ -103,6 +104,21 @@ void FillMissingExtent(ShapeContext& context, DimList& dims, size_t index, bool 
   }
 }
 
+// A target that went through int32, if it would have the input's number of elements. Two entries
+// that wrapped would take 2^62 elements, and one is put right by the count, unless another is 0.
+std::optional<DimList> UnwrappedTarget(const ShapeContext& context) {
+  if (context.is_exact() || !context.has_input(1) || !context.input(0).has_rank()) {
+    return std::nullopt;
+  }
+  std::optional<DimList> target = UnwrappedElements(*context.value(1));
+  const auto is_size = [](Dim dim) { return LowerBound(dim) >= 0 && !dim.Is(0); };
+  const DimMath math = context.math();
+  const bool is_proved =
+      target && std::all_of(target->begin(), target->end(), is_size) &&
+      ProvablyEqual(math.Product(*target), math.Product(context.input(0).dims()));
+  return is_proved ? target : std::nullopt;
+}
+
 void Reshape(ShapeContext& context) {
   const Type& input = context.input(0);
   const absl::Span<const int64_t> listed = context.IntsAttr(Attr::kShape);
@@ -125,6 +141,7 @@ void Reshape(ShapeContext& context) {
     ++num_missing;
     missing = i;
   }
+  if (num_missing > 1 && num_minus_ones == 0) dims = UnwrappedTarget(context).value_or(dims);
   if (num_missing == 1 && input.has_rank()) {
     FillMissingExtent(context, dims, missing, num_minus_ones == 1);
   }
