@@ -1,5 +1,8 @@
 #include "graft/cli/part_files.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
@@ -12,13 +15,15 @@
 namespace graft::cli {
 namespace {
 
+constexpr char kManifest[] = "manifest.json";
+
 using Sources = absl::flat_hash_map<std::string, std::string>;
 
-absl::StatusOr<std::string> PathIn(const std::string& folder, const std::string& file) {
+absl::Status MakeFolder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) return Invalid(folder, ": cannot make the folder: ", error.message());
-  return StrCat(folder, "/", file);
+  return absl::OkStatus();
 }
 
 // `sources` is null for outputs.
@@ -45,13 +50,62 @@ std::string PortsAsJson(const std::vector<Part::Port>& ports, const Sources* sou
 
 absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model,
                     std::optional<Format> format) {
-  GRAFT_ASSIGN_OR_RETURN(const std::string path, PathIn(folder, file));
-  return Save(model, path, {format});
+  GRAFT_RETURN_IF_ERROR(MakeFolder(folder));
+  return Save(model, StrCat(folder, "/", file), {format});
 }
 
-absl::Status WriteManifest(const std::string& folder, const Model& model,
-                           const PartitionReport& report, std::optional<int64_t> max_batch_size,
-                           std::optional<int64_t> max_seq_size) {
+PartsFolder::~PartsFolder() {
+  std::error_code ignored;
+  if (!waiting_.empty()) std::filesystem::remove_all(waiting_, ignored);
+  for (const std::filesystem::path& folder : made_) rmdir(folder.c_str());  // Only if it is empty.
+}
+
+absl::StatusOr<std::string> PartsFolder::WaitingPath(const std::string& file) {
+  std::error_code ignored;
+  if (waiting_.empty()) {
+    for (std::filesystem::path folder = path_;
+         folder.has_relative_path() && !std::filesystem::exists(folder, ignored);
+         folder = folder.parent_path()) {
+      made_.push_back(folder);
+    }
+    GRAFT_RETURN_IF_ERROR(MakeFolder(path_));
+    std::string name = StrCat(path_, "/.graft-XXXXXX");
+    if (mkdtemp(name.data()) == nullptr) return FileError("write in", path_);
+    waiting_ = std::move(name);
+  }
+  // Publish() comes after the model is saved, which is too late to find this out.
+  if (const std::string path = StrCat(path_, "/", file);
+      std::filesystem::is_directory(path, ignored)) {
+    return Invalid("cannot write ", Printable(path), ": it is a folder");
+  }
+  return StrCat(waiting_, "/", file);
+}
+
+absl::Status PartsFolder::Publish() {
+  if (waiting_.empty()) return absl::OkStatus();
+  std::error_code error;
+  std::vector<std::string> files;
+  for (std::filesystem::directory_iterator entry(waiting_, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename() != kManifest) files.push_back(entry->path().filename());
+  }
+  files.emplace_back(kManifest);
+  if (!error) std::filesystem::remove(StrCat(path_, "/", kManifest), error);
+  for (size_t i = 0; i < files.size() && !error; ++i) {
+    std::filesystem::rename(StrCat(waiting_, "/", files[i]), StrCat(path_, "/", files[i]), error);
+  }
+  if (error) return Invalid("cannot write in ", Printable(path_), ": ", error.message());
+  return absl::OkStatus();
+}
+
+absl::Status PartsFolder::AddPart(const Part& part, Model& model) {
+  GRAFT_ASSIGN_OR_RETURN(const std::string path, WaitingPath(part.name + ".onnx"));
+  return Save(model, path);
+}
+
+absl::Status PartsFolder::AddManifest(const Model& model, const PartitionReport& report,
+                                      std::optional<int64_t> max_batch_size,
+                                      std::optional<int64_t> max_seq_size) {
   Sources sources;
   for (const Value* input : model.graph().inputs()) sources[std::string(input->name())] = "input";
   std::string json =
@@ -67,7 +121,7 @@ absl::Status WriteManifest(const std::string& folder, const Model& model,
     for (const Part::Port& port : part.outputs) sources[port.name] = part.name;
   }
   json += "\n ]\n}\n";
-  GRAFT_ASSIGN_OR_RETURN(const std::string path, PathIn(folder, "manifest.json"));
+  GRAFT_ASSIGN_OR_RETURN(const std::string path, WaitingPath(kManifest));
   return ReplaceFile(path, [&](Sink& sink) {
     sink.Write(json);
     return absl::OkStatus();

@@ -32,18 +32,19 @@ std::string Summary(const PartitionReport& report) {
   return text;
 }
 
-void WriteFilesOfEachPart(const std::string& parts_dir, const std::string& debug_dir,
+// `parts` may be null.
+void WriteFilesOfEachPart(PartsFolder* parts, const std::string& debug_dir,
                           PartitionOptions& options) {
   if (!debug_dir.empty()) {
     options.on_group = [&](const Part& part, Model& group) {
       return SaveIn(debug_dir, part.name + ".before.onnxtxt", group);
     };
   }
-  if (debug_dir.empty() && parts_dir.empty()) return;
-  options.on_part = [&](const Part& part, Model& lowered) {
+  if (debug_dir.empty() && parts == nullptr) return;
+  options.on_part = [&debug_dir, parts](const Part& part, Model& lowered) {
     if (!debug_dir.empty())
       GRAFT_RETURN_IF_ERROR(SaveIn(debug_dir, part.name + ".after.onnxtxt", lowered));
-    return parts_dir.empty() ? absl::OkStatus() : SaveIn(parts_dir, part.name + ".onnx", lowered);
+    return parts != nullptr ? parts->AddPart(part, lowered) : absl::OkStatus();
   };
 }
 
@@ -101,7 +102,8 @@ absl::Status RunPartition(Command& command) {
   options.min_ops = static_cast<size_t>(min_ops.value_or(1));
   options.adjust_batch = !no_adjust_batch;
   GRAFT_RETURN_IF_ERROR(pass_flags.Apply(options.preparation));
-  WriteFilesOfEachPart(parts_dir, debug_dir, options);
+  PartsFolder parts(parts_dir);
+  WriteFilesOfEachPart(parts_dir.empty() ? nullptr : &parts, debug_dir, options);
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   const bool is_onnx = model->dialect() == Model::Dialect::kOnnx;
@@ -114,10 +116,10 @@ absl::Status RunPartition(Command& command) {
               : LowerNet(*model, {options, max_seq_size, payload}, debug_dir);
   GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
   if (!parts_dir.empty()) {
-    GRAFT_RETURN_IF_ERROR(
-        WriteManifest(parts_dir, *model, *report, options.max_batch_size, max_seq_size));
+    GRAFT_RETURN_IF_ERROR(parts.AddManifest(*model, *report, options.max_batch_size, max_seq_size));
   }
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
+  GRAFT_RETURN_IF_ERROR(parts.Publish());
   pass_flags.Show(report->preparation);
   command.console().Summarize(Summary(*report));
   return absl::OkStatus();

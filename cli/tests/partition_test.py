@@ -42,6 +42,25 @@ class PartitionTest(CommandTest):
         self.assertIn("taken/parts", done.err)
         self.assertFalse((self.folder / "cut.onnx").exists())
 
+    def test_a_failed_save_leaves_the_parts_folder_as_it_was(self):
+        model = self.model(LAYERS)
+        self.graft("partition", model, "absent/cut.onnx", "--parts-dir", "new/parts/", status=1)
+        self.assertFalse((self.folder / "new").exists())
+        self.graft("partition", model, "cut.onnx", "--parts-dir", "parts")
+        before = self.files()
+        flags = ["--block-ops", "Softmax", "--parts-dir", "parts"]
+        self.graft("partition", model, "absent/cut.onnx", *flags, status=1)
+        self.assertEqual(self.files(), before)
+        names = sorted(path.name for path in (self.folder / "parts").iterdir())
+        self.assertEqual(names, ["manifest.json", "part_0.onnx"])
+
+    def test_a_folder_in_place_of_a_part_leaves_no_result(self):
+        (self.folder / "parts/part_0.onnx").mkdir(parents=True)
+        flags = ["--parts-dir", "parts"]
+        done = self.graft("partition", self.model(LAYERS), "cut.onnx", *flags, status=1)
+        self.assertIn("parts/part_0.onnx: it is a folder", done.err)
+        self.assertFalse((self.folder / "cut.onnx").exists())
+
     def test_a_transformer_is_lowered_once_its_sequence_is_fixed(self):
         done = self.graft("partition", BERT, "cut.onnx", "--max-batch-size", 4)
         self.assertIn("--dim sequence=N would free it", done.err)
