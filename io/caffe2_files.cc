@@ -93,11 +93,10 @@ absl::Status WriteCaffe2(const Model& model, Format format, Sink& sink) {
 absl::Status SaveWithInitNet(const Model& model, const std::string& init_path,
                              absl::FunctionRef<absl::Status()> save_predict_net) {
   if (init_path.empty()) return save_predict_net();
-  const std::string_view net = caffe2::InitNetOf(model);
-  if (net.empty())
+  if (!caffe2::HasInitNet(model))
     return Invalid("cannot write ", Printable(init_path), ": the model has no init net");
   GRAFT_ASSIGN_OR_RETURN(PendingFile init, PendingFile::Write(init_path, [&](Sink& sink) {
-                           return WriteAs(FormatOf(init_path), net, sink);
+                           return WriteAs(FormatOf(init_path), caffe2::InitNetOf(model), sink);
                          }));
   GRAFT_RETURN_IF_ERROR(save_predict_net());
   return init.Publish(init_path);

@@ -32,6 +32,12 @@ absl::Status WriteNet(const Model& model, Sink& sink);
 // The init net as it was read: no rewrite changes it.
 inline std::string_view InitNetOf(const Model& model) { return model.info().rider.bytes(); }
 
+// A flag of the model's rider, apart from those of ONNX. An init net may be empty.
+inline constexpr uint32_t kHasInitNet = 1U << 30;
+inline bool HasInitNet(const Model& model) {
+  return (model.info().rider.flags() & kHasInitNet) != 0;
+}
+
 }  // namespace graft::caffe2
 
 #endif  // GRAFT_SERIALIZATION_CAFFE2_H_

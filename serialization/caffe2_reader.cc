@@ -237,7 +237,7 @@ absl::StatusOr<std::unique_ptr<Model>> ReadModel(const NetFile& predict, const N
     absl::StatusOr<std::vector<Weight>> read = ReadWeights(init.image, *model);
     GRAFT_RETURN_IF_ERROR(Within(Printable(init.name), read.status()));
     weights = *std::move(read);
-    model->info().rider = {Stable(init.image->bytes()), 0};
+    model->info().rider = {Stable(init.image->bytes()), kHasInitNet};
   }
   GRAFT_RETURN_IF_ERROR(
       Within(Printable(predict.name), NetReader(*model, predict.image).Read(weights)));
