@@ -7,6 +7,8 @@ graft_library(
     srcs = [
         "export.cc",
         "finish.h",
+        "flow.cc",
+        "flow.h",
         "onnxifi.cc",
         "payload.cc",
         "payload.h",

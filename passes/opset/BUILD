@@ -4,8 +4,10 @@ graft_library(
     name = "converter",
     srcs = [
         "arguments.cc",
+        "axes.h",
         "converter.cc",
         "meanings.cc",
+        "negatives.cc",
         "resize.cc",
         "step.cc",
         "step.h",

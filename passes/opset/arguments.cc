@@ -1,27 +1,15 @@
-// Changes in how an operator takes its arguments: attributes that became inputs, and negative axes.
+// Changes in how an operator takes its arguments: mostly attributes that became inputs.
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "graft/ops/dim_math.h"
+#include "graft/passes/opset/axes.h"
 #include "graft/passes/opset/step.h"
 
 namespace graft::internal {
 namespace {
-
-constexpr Obstacle kUnknownAxes = "its axes are computed at run time";
-constexpr Obstacle kBadAxis = "an axis is out of range";
-
-bool HasNegative(absl::Span<const int64_t> numbers) {
-  return std::any_of(numbers.begin(), numbers.end(), [](int64_t number) { return number < 0; });
-}
-
-Obstacle CountFromFront(IntList& axes, int rank) {
-  if (HasNegative(axes) && rank < 0) return kUnknownRank;
-  for (int64_t& axis : axes) axis += axis < 0 ? rank : 0;
-  return HasNegative(axes) ? kBadAxis : kDone;
-}
 
 // Lists of ints, between an attribute and an input.
 
@@ -79,97 +67,6 @@ Obstacle LowerReduction(Step& s) {
   return kDone;
 }
 
-// Negative axes and indices, which came with opset 11.
-
-Obstacle LowerNegativeAxes(Step& s) {
-  const Op op = s.node.op();
-  const bool counts_in_result = op == Op::kUnsqueeze || op == Op::kOneHot || op == Op::kConcat;
-  const int rank = (counts_in_result ? s.node.output() : s.x())->type().rank();
-  const Attr key = s.node.FindAttribute(Attr::kAxis) != nullptr ? Attr::kAxis : Attr::kAxes;
-  IntList axes = key == Attr::kAxis ? IntList{s.Int(key)} : s.Ints(key);
-  if (!HasNegative(axes)) return kDone;
-  if (axes[0] == -1 && (op == Op::kTopK || op == Op::kOneHot)) {
-    s.node.RemoveAttribute(key);  // That has always been their default.
-    return kDone;
-  }
-  if (const Obstacle obstacle = CountFromFront(axes, rank)) return obstacle;
-  s.node.SetAttribute(key == Attr::kAxis ? Attribute::Int(key, axes[0])
-                                         : Attribute::Ints(key, axes));
-  return kDone;
-}
-
-bool MayBeNegative(Step& s, Value& indices) {
-  if (const std::optional<NumberList> numbers = ConstantNumbers(&indices)) {
-    return std::any_of(numbers->begin(), numbers->end(), [](double index) { return index < 0; });
-  }
-  const Contents* contents = s.host.ContentsOf(indices);
-  if (contents == nullptr) return !IsUnsignedInteger(ElementOf(&indices));
-  return std::any_of(contents->elements.begin(), contents->elements.end(),
-                     [](Dim index) { return LowerBound(index) < 0; });
-}
-
-Obstacle LowerNegativeIndices(Step& s) {
-  constexpr int64_t kModSince = 10;
-  const Formula& f = s.f;
-  if (!MayBeNegative(s, *s.node.input(1))) return kDone;
-  if (s.x()->type().dim(s.Int(Attr::kAxis)).Is(0)) return kDone;  // No index is valid.
-  Value* indices = f.Cast(s.node.input(1), ElementType::kInt64);
-  Value* size = f.Squeeze(f.Extent(s.x(), s.Int(Attr::kAxis)), {0});
-  if (f.final_opset() >= kModSince) {
-    indices = f(Op::kMod, {indices, size});
-  } else {
-    Value* shifted = f(Op::kAdd, {indices, size});
-    indices = f(Op::kSub, {shifted, f(Op::kMul, {f(Op::kDiv, {shifted, size}), size})});
-  }
-  s.node.SetInput(1, indices);
-  return kDone;
-}
-
-Obstacle RaiseScatter(Step& s) {
-  s.node.set_op_name(s.node.model().OpNameOf(Op::kScatterElements));
-  return kDone;
-}
-
-Obstacle LowerScatterElements(Step& s) {
-  s.node.set_op_name(s.node.model().OpNameOf(Op::kScatter));
-  return LowerNegativeIndices(s);
-}
-
-Obstacle LowerOneHot(Step& s) {
-  const Formula& f = s.f;
-  if (MayBeNegative(s, *s.x())) {
-    Value* indices = f.Cast(s.x(), ElementType::kInt64);
-    Value* depth = f.Cast(s.node.input(1), ElementType::kInt64);
-    if (depth->type().rank() != 0) depth = f.Regroup(depth, {});
-    indices =
-        f(Op::kWhere, {f(Op::kLess, {indices, f.Int(0)}), f(Op::kAdd, {indices, depth}), indices});
-    // onnxruntime would count what is still negative from the end once more.
-    indices = f(Op::kWhere, {f(Op::kLess, {indices, f.Int(0)}), depth, indices});
-    s.node.SetInput(0, indices);
-    s.node.SetInput(1, depth);
-  }
-  return LowerNegativeAxes(s);
-}
-
-Obstacle LowerScanAxes(Step& s) {
-  IntList in = s.Ints(Attr::kScanInputAxes);
-  IntList out = s.Ints(Attr::kScanOutputAxes);
-  if (in.size() > s.node.num_inputs() || out.size() > s.node.num_outputs()) return kBadAxis;
-  const auto normalize = [](int64_t& axis, const Value* value) {
-    if (axis < 0 && value != nullptr && value->type().has_rank()) axis += value->type().rank();
-  };
-  for (size_t i = 0; i < in.size(); ++i) {
-    normalize(in[i], s.node.input(s.node.num_inputs() - in.size() + i));
-  }
-  for (size_t i = 0; i < out.size(); ++i) {
-    normalize(out[i], s.node.output(s.node.num_outputs() - out.size() + i));
-  }
-  if (HasNegative(in) || HasNegative(out)) return kUnknownRank;
-  if (!in.empty()) s.node.SetAttribute(Attribute::Ints(Attr::kScanInputAxes, in));
-  if (!out.empty()) s.node.SetAttribute(Attribute::Ints(Attr::kScanOutputAxes, out));
-  return kDone;
-}
-
 // Slice.
 
 Obstacle RaiseSlice(Step& s) {
@@ -192,15 +89,6 @@ Obstacle LowerSlice(Step& s) {
   s.node.SetAttribute(Attribute::Ints(Attr::kEnds, *ends));
   s.node.SetAttribute(Attribute::Ints(Attr::kStarts, *starts));
   s.node.ResizeInputs(1);
-  return kDone;
-}
-
-Obstacle LowerSliceAxes(Step& s) {
-  std::optional<IntList> axes = s.Known(3);
-  if (!axes) return kUnknownAxes;
-  if (!HasNegative(*axes)) return kDone;
-  if (const Obstacle obstacle = CountFromFront(*axes, s.x()->type().rank())) return obstacle;
-  s.node.SetInput(3, s.f.CastLike(s.f.List(*axes), s.node.input(3)));
   return kDone;
 }
 
@@ -367,17 +255,6 @@ Obstacle LowerTopK(Step& s) {
   return kDone;
 }
 
-Obstacle LowerTopKOrder(Step& s) {
-  if (s.Int(Attr::kLargest, 1) == 0) {
-    if (!IsFloat(ElementOf(s.x()))) return "it takes the smallest of what may not be floats";
-    s.node.RemoveAttribute(Attr::kLargest);
-    const Node& top = s.Remake({s.f(Op::kNeg, {s.x()}), s.node.input(1)});
-    return s.Replace({s.f(Op::kNeg, {top.output(0)}), top.output(1)});
-  }
-  s.node.RemoveAttribute(Attr::kSorted);  // Sorted is one of the orders that unsorted allows.
-  return LowerNegativeAxes(s);
-}
-
 Obstacle RaiseDropout(Step& s) {
   if (const Attribute* ratio = s.Find(Attr::kRatio)) {
     s.node.SetInput(1, s.f.builder().Scalar(ElementType::kFloat, ratio->f()));
@@ -447,59 +324,31 @@ Obstacle LowerConstantType(Step& s) {
 }
 
 constexpr Change kChanges[] = {
-    {Op::kArgMax, 11, nullptr, LowerNegativeAxes},
-    {Op::kArgMin, 11, nullptr, LowerNegativeAxes},
     {Op::kClip, 11, RaiseClip, LowerClip},
-    {Op::kCompress, 11, nullptr, LowerNegativeAxes},
-    {Op::kConcat, 11, nullptr, LowerNegativeAxes},
     {Op::kConstant, 9, nullptr, LowerConstantType},
     {Op::kConstant, 12, nullptr, LowerConstantSpelling},
     {Op::kDFT, 20, RaiseDft, LowerDft},
     {Op::kDropout, 12, RaiseDropout, LowerDropout},
-    {Op::kFlatten, 11, nullptr, LowerNegativeAxes},
-    {Op::kGather, 11, nullptr, LowerNegativeIndices},
     {Op::kGemm, 11, nullptr, LowerGemm},
-    {Op::kHardmax, 11, nullptr, LowerNegativeAxes},
-    {Op::kLogSoftmax, 11, nullptr, LowerNegativeAxes},
-    {Op::kOneHot, 11, nullptr, LowerOneHot},
     {Op::kPad, 11, RaisePad, LowerPad},
     {Op::kPad, 18, nullptr, LowerPadAxes},
     {Op::kPad, 19, nullptr, LowerPadMode},
-    {Op::kReduceL1, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceL1, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceL2, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceL2, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceLogSum, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceLogSum, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceLogSumExp, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceLogSumExp, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceMax, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceMax, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceMean, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceMean, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceMin, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceMin, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceProd, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceProd, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceSum, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceSum, 13, RaiseAxes, LowerReduction},
-    {Op::kReduceSumSquare, 11, nullptr, LowerNegativeAxes},
     {Op::kReduceSumSquare, 18, RaiseAxes, LowerReduction},
-    {Op::kScan, 11, nullptr, LowerScanAxes},
-    {Op::kScatter, 11, RaiseScatter, nullptr},
-    {Op::kScatterElements, 11, nullptr, LowerScatterElements},
     {Op::kShape, 15, nullptr, LowerShape},
     {Op::kSlice, 10, RaiseSlice, LowerSlice},
-    {Op::kSlice, 11, nullptr, LowerSliceAxes},
-    {Op::kSoftmax, 11, nullptr, LowerNegativeAxes},
-    {Op::kSplit, 11, nullptr, LowerNegativeAxes},
     {Op::kSplit, 13, RaiseSplitSizes, LowerSplitSizes},
     {Op::kSplit, 18, RaiseEvenSplit, LowerEvenSplit},
-    {Op::kSqueeze, 11, nullptr, LowerNegativeAxes},
     {Op::kSqueeze, 13, RaiseAxes, LowerAxes},
     {Op::kTopK, 10, RaiseTopK, LowerTopK},
-    {Op::kTopK, 11, nullptr, LowerTopKOrder},
-    {Op::kUnsqueeze, 11, nullptr, LowerNegativeAxes},
     {Op::kUnsqueeze, 13, RaiseAxes, LowerAxes},
 };
 

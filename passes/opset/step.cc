@@ -36,7 +36,7 @@ std::optional<IntList> Step::Known(size_t input) const {
 
 const Change* FindChange(Op op, int64_t opset) {
   for (const absl::Span<const Change> table :
-       {ArgumentChanges(), MeaningChanges(), TypeChanges(), ResizeChanges()}) {
+       {ArgumentChanges(), NegativeChanges(), MeaningChanges(), TypeChanges(), ResizeChanges()}) {
     for (const Change& change : table) {
       if (change.op == op && change.opset == opset) return &change;
     }

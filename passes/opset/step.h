@@ -88,6 +88,7 @@ struct Change {
 };
 
 absl::Span<const Change> ArgumentChanges();
+absl::Span<const Change> NegativeChanges();
 absl::Span<const Change> MeaningChanges();
 absl::Span<const Change> TypeChanges();
 absl::Span<const Change> ResizeChanges();
