@@ -83,6 +83,19 @@ class Caffe2Test(CommandTest):
         self.graft("convert", "a.pb", "b.pbtxt", "--init", "a.pb")
         self.assertEqual(self.read("b.pbtxt").strip(), b"")
 
+    def test_an_empty_init_net_is_written_and_an_absent_one_is_not(self):
+        self.run_on("convert", LAYERS, "a.pb", "--init-out", "i.pb", init="")
+        self.assertEqual(self.read("i.pb"), b"")
+        flags = ["--from", "caffe2", "--init-out", "j.pb"]
+        self.assertIn("no init net", self.graft("convert", "a.pb", "b.pb", *flags, status=1).err)
+
+    def test_export_refuses_layers_without_an_equivalent(self):
+        mirror = 'arg { name: "pad" i: -1 } arg { name: "mode" s: "reflect" }'
+        net = op("LayerNorm", "x", "y m d") + op("PadImage", "x", "z", mirror) + ports("x", "y z")
+        done = self.run_on("convert", net, "out.onnx", "--input-shape", "x:1,2,h,4", status=1)
+        self.assertIn("LayerNorm (it normalizes over a dynamic dim)", done.err)
+        self.assertIn("PadImage (it crops and has the mode reflect)", done.err)
+
     def test_a_fill_must_fit_its_shape(self):
         done = self.run_on(
             "info", LAYERS, init=INIT.replace("ints: 2 ints: 2", "ints: 3"), status=1

@@ -1,5 +1,6 @@
 // Elementwise operators, reductions and products.
 
+#include <cmath>
 #include <numeric>
 
 #include "graft/ir/caffe2/fills.h"
@@ -55,6 +56,38 @@ absl::Status Selu(const OpView& op) {
   return op.Result(op.out().Add(Op::kSelu, {op.In(0)},
                                 {Attribute::Float(Attr::kAlpha, op.Float("alpha", 1.67326324F)),
                                  Attribute::Float(Attr::kGamma, op.Float("scale", 1.05070099F))}));
+}
+
+absl::Status Gelu(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  Translation& out = op.out();
+  Value* x = op.In(0);
+  const auto times = [&](Value* a, Value* b) { return out.Add(Op::kMul, {a, b}); };
+  Value* gate = nullptr;
+  if (op.Int("fast_gelu") != 0) {
+    Value* cubic = times(times(times(x, x), x), op.Scalar(0.044715));
+    Value* inner = out.Add(Op::kAdd, {x, cubic});
+    gate = out.Add(Op::kTanh, {times(inner, op.Scalar(M_2_SQRTPI * M_SQRT1_2))});
+  } else {
+    gate = out.Add(Op::kErf, {out.Add(Op::kDiv, {x, op.Scalar(M_SQRT2)})});
+  }
+  Value* twice = times(x, out.Add(Op::kAdd, {gate, op.Scalar(1)}));
+  return op.Result(times(twice, op.Scalar(0.5)));
+}
+
+absl::Status Where(const OpView& op) {
+  Value* condition = op.In(0);
+  if (op.Int("broadcast_on_rows") != 0 && op.Rank(1) > 1) {
+    IntList units(static_cast<size_t>(op.Rank(1) - 1));
+    std::iota(units.begin(), units.end(), 1);
+    condition = op.out().Unsqueeze(condition, units);
+  }
+  return op.Result(op.out().Add(Op::kWhere, {condition, op.In(1), op.In(2)}));
+}
+
+// A hint without a type is no float here.
+void DeduceCondition(const OpView& op) {
+  if (op.In(0)->type().has_rank()) op.out().Assume(*op.In(0), ElementType::kBool, {});
 }
 
 absl::Status Logit(const OpView& op) {
@@ -198,6 +231,38 @@ absl::Status Softmax(const OpView& op) {
   return op.Result(ReshapeTo(op, rows, out.Add(Op::kShape, {op.In(0)})));
 }
 
+// Its other results are the mean and the deviation, with one axis of 1 for all that it spans.
+absl::Status LayerNorm(const OpView& op) {
+  GRAFT_RETURN_IF_ERROR(RequireFloats(op));
+  Translation& out = op.out();
+  GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", 1, op.Rank(0)));
+  const bool is_affine = op.Int("elementwise_affine") != 0;
+  if (is_affine && op.num_inputs() != 3) return Invalid("it lacks its gain and bias");
+  IntList spanned;
+  for (const Dim dim : op.In(0)->type().dims().subspan(axis)) {
+    if (!dim.is_number()) return Unsupported("it normalizes over a dynamic dim");
+    spanned.push_back(dim.number());
+  }
+  Value* gain = is_affine ? out.Reshape(op.In(1), spanned)
+                          : out.Add(Op::kExpand, {op.Scalar(1), out.Int64List(spanned)});
+  Value* bias = is_affine ? out.Reshape(op.In(2), spanned) : nullptr;
+  const auto is_read = [&](size_t index) {
+    return op.op().output(index) != nullptr && !op.op().output(index)->is_unused();
+  };
+  const bool has_statistics = is_read(1) || is_read(2);
+  const Node& norm = out.AddNode(Op::kLayerNormalization, {op.In(0), gain, bias},
+                                 {Attribute::Int(Attr::kAxis, axis),
+                                  Attribute::Float(Attr::kEpsilon, op.Float("epsilon", 1e-5F))},
+                                 has_statistics ? 3 : 1);
+  IntList extra(spanned.size() - 1);
+  std::iota(extra.begin(), extra.end(), axis + 1);
+  for (size_t i = 1; i < norm.num_outputs(); ++i) {
+    Value* statistic = i == 1 ? norm.output(i) : out.Add(Op::kReciprocal, {norm.output(i)});
+    GRAFT_RETURN_IF_ERROR(op.Result(extra.empty() ? statistic : out.Squeeze(statistic, extra), i));
+  }
+  return op.Result(norm.output());
+}
+
 void DeduceFcInput(const OpView& op) {
   const Type& weights = op.In(1)->type();
   const std::optional<int> axis_w = NormalizeAxis(op.Int("axis_w", 1), weights.rank());
@@ -274,6 +339,9 @@ constexpr Translator kTranslators[] = {
     {"Cube", 1, 1, Cube},
     {"Rsqrt", 1, 1, Rsqrt},
     {"Selu", 1, 1, Selu},
+    {"Gelu", 1, 1, Gelu},
+    {"Where", 3, 3, Where, DeduceCondition},
+    {"LayerNorm", 1, 3, LayerNorm},
     {"Logit", 1, 1, Logit},
     {"ReplaceNaN", 1, 1, ReplaceNan},
     {"Sum", 1, kAnyNumber, Sum},

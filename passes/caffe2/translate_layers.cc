@@ -47,6 +47,12 @@ IntList PerAxis(const OpView& op, std::string_view name, size_t count, int64_t f
   return list.empty() ? IntList(count, fallback) : list;
 }
 
+// Before each of `count` axes, and then after each.
+IntList PadsOf(const OpView& op, size_t count) {
+  if (op.Has("pad_t")) return {op.Int("pad_t"), op.Int("pad_l"), op.Int("pad_b"), op.Int("pad_r")};
+  return PerAxis(op, "pad", 2 * count, 0);
+}
+
 struct Window {
   IntList kernel;
   IntList strides;
@@ -89,9 +95,7 @@ absl::Status PadAsCaffe(const Value& x, Window& window) {
 absl::StatusOr<Window> WindowOf(const OpView& op, const Value& x, const Value* weights) {
   const auto count = static_cast<size_t>(x.type().rank() - 2);
   Window window = {PerAxis(op, "kernel", count, 0), PerAxis(op, "stride", count, 1),
-                   PerAxis(op, "dilation", count, 1), PerAxis(op, "pad", 2 * count, 0)};
-  if (op.Has("pad_t"))
-    window.pads = {op.Int("pad_t"), op.Int("pad_l"), op.Int("pad_b"), op.Int("pad_r")};
+                   PerAxis(op, "dilation", count, 1), PadsOf(op, count)};
   for (size_t i = 0; weights != nullptr && i < window.kernel.size(); ++i) {
     const Dim size = weights->type().dim(static_cast<int64_t>(i) + 2);
     if (window.kernel[i] == 0 && size.is_number()) window.kernel[i] = size.number();
@@ -139,6 +143,23 @@ absl::StatusOr<Value*> Pool(const OpView& op, Value* x) {
   if (!is_max && op.Int("count_include_pad") != 0)
     attributes.push_back(Attribute::Int(Attr::kCountIncludePad, 1));
   return op.out().Add(is_max ? Op::kMaxPool : Op::kAveragePool, {x}, attributes);
+}
+
+absl::StatusOr<Value*> PadImage(const OpView& op, Value* x) {
+  const IntList pads = PadsOf(op, 2);
+  if (op.Rank(0) != 4 || pads.size() != 4) return Invalid("it pads two axes of an input of rank 4");
+  if (x->type().element() != ElementType::kFloat) return Unsupported("its input is not a float");
+  const std::string_view mode = op.op().String("mode", "constant");
+  if (mode != "constant" && mode != "reflect" && mode != "edge") {
+    return Invalid("its mode ", Quoted(mode), " is unknown");
+  }
+  // Caffe2 mirrors the whole image, and ONNX what is left of it.
+  if (mode != "constant" && *std::min_element(pads.begin(), pads.end()) < 0) {
+    return Unsupported("it crops and has the mode ", mode);
+  }
+  Value* amounts = op.out().Int64List({0, 0, pads[0], pads[1], 0, 0, pads[2], pads[3]});
+  Value* filler = mode == "constant" ? op.Scalar(op.Float("value", 0)) : nullptr;
+  return op.out().Add(Op::kPad, {x, amounts, filler}, {Attribute::String(Attr::kMode, mode)});
 }
 
 absl::StatusOr<Value*> SpatialBn(const OpView& op, Value* x) {
@@ -223,6 +244,7 @@ constexpr Translator kTranslators[] = {
     {"AveragePool1D", 1, 1, InEitherOrder<Pool>},
     {"AveragePool2D", 1, 1, InEitherOrder<Pool>},
     {"AveragePool3D", 1, 1, InEitherOrder<Pool>},
+    {"PadImage", 1, 1, InEitherOrder<PadImage>},
     {"SpatialBN", 5, 5, InEitherOrder<SpatialBn>},
     {"InstanceNorm", 3, 3, InEitherOrder<InstanceNorm>},
     {"LRN", 1, 1, InEitherOrder<Lrn>},

@@ -23,7 +23,9 @@ void DeduceBags(const OpView& op) {
   if (op.num_inputs() == 4) out.Assume(*op.In(1), E::kFloat, {indices.type().dim(0)});
 }
 
-void DeduceLengths(const OpView& op) { op.out().Assume(*op.In(0), E::kInt32, {op.out().batch()}); }
+void DeduceLengths(const OpView& op) {
+  op.out().Assume(*op.In(op.num_inputs() - 1), E::kInt32, {op.out().batch()});
+}
 
 // The float in the four bytes from column `first` of each row, as [rows,1]. ONNX has no cast of
 // bits at this opset, so the fields are taken apart as doubles, which is exact.
@@ -75,7 +77,25 @@ Value* PositionsBelow(Translation& out, Value* count) {
   return out.Add(Op::kRange, {out.Int64Scalar(0), count, out.Int64Scalar(1)});
 }
 
-// A mask of which index is in which bag, times the rows. Indices past the last bag are in none.
+// A mask of which of `count` rows is in which bag, times the rows. Those past the last bag are in
+// none.
+absl::Status SumBags(const OpView& op, Value* rows, Value* count) {
+  Translation& out = op.out();
+  if (rows->type().element() != E::kFloat) rows = out.Cast(rows, E::kFloat);
+  if (HasWord(op, "Weighted")) rows = out.Add(Op::kMul, {rows, out.Unsqueeze(op.In(1), {1})});
+
+  Value* lengths = out.Cast(op.In(op.num_inputs() - 1), E::kInt64);
+  Value* counts = out.Unsqueeze(lengths, {1});
+  Value* ends = EndsOf(out, lengths);
+  Value* positions = PositionsBelow(out, count);
+  Value* has_begun = out.Add(Op::kGreaterOrEqual, {positions, out.Add(Op::kSub, {ends, counts})});
+  Value* is_in_bag = out.Add(Op::kAnd, {has_begun, out.Add(Op::kLess, {positions, ends})});
+  Value* sums = out.Add(Op::kMatMul, {out.Cast(is_in_bag, E::kFloat), rows});
+  if (!HasWord(op, "Mean")) return op.Result(sums);
+  return op.Result(out.Add(
+      Op::kDiv, {sums, out.Cast(out.Add(Op::kMax, {counts, out.Int64Scalar(1)}), E::kFloat)}));
+}
+
 absl::Status SparseLengths(const OpView& op) {
   Translation& out = op.out();
   Value* indices = op.In(op.num_inputs() - 2);
@@ -87,19 +107,18 @@ absl::Status SparseLengths(const OpView& op) {
   if (HasWord(op, "Fused8BitRowwise")) {
     GRAFT_ASSIGN_OR_RETURN(rows, Dequantize(out, rows));
   }
-  if (rows->type().element() != E::kFloat) rows = out.Cast(rows, E::kFloat);
-  if (op.num_inputs() == 4) rows = out.Add(Op::kMul, {rows, out.Unsqueeze(op.In(1), {1})});
+  return SumBags(op, rows, out.Add(Op::kSize, {indices}));
+}
 
-  lengths = out.Cast(lengths, E::kInt64);
-  Value* counts = out.Unsqueeze(lengths, {1});
-  Value* ends = EndsOf(out, lengths);
-  Value* positions = PositionsBelow(out, out.Add(Op::kSize, {indices}));
-  Value* has_begun = out.Add(Op::kGreaterOrEqual, {positions, out.Add(Op::kSub, {ends, counts})});
-  Value* is_in_bag = out.Add(Op::kAnd, {has_begun, out.Add(Op::kLess, {positions, ends})});
-  Value* sums = out.Add(Op::kMatMul, {out.Cast(is_in_bag, E::kFloat), rows});
-  if (!HasWord(op, "Mean")) return op.Result(sums);
-  return op.Result(out.Add(
-      Op::kDiv, {sums, out.Cast(out.Add(Op::kMax, {counts, out.Int64Scalar(1)}), E::kFloat)}));
+// The inputs are the rows, the weights if there are any, and the lengths.
+absl::Status DenseLengths(const OpView& op) {
+  Translation& out = op.out();
+  Value* rows = op.In(0);
+  if (op.Rank(0) != 2 || rows->type().element() != E::kFloat) {
+    return Unsupported("its data is not a matrix of floats");
+  }
+  if (op.Rank(op.num_inputs() - 1) != 1) return Invalid("its lengths must be a list");
+  return SumBags(op, rows, out.Add(Op::kGather, {out.Add(Op::kShape, {rows}), out.Int64Scalar(0)}));
 }
 
 // Each position, less the lengths of the bags that end at or before it.
@@ -124,6 +143,9 @@ constexpr Translator kTranslators[] = {
     {"SparseLengthsSumFused8BitRowwise", 3, 3, SparseLengths, DeduceBags},
     {"SparseLengthsMeanFused8BitRowwise", 3, 3, SparseLengths, DeduceBags},
     {"SparseLengthsWeightedSumFused8BitRowwise", 4, 4, SparseLengths, DeduceBags},
+    {"LengthsSum", 2, 2, DenseLengths, DeduceLengths},
+    {"LengthsMean", 2, 2, DenseLengths, DeduceLengths},
+    {"LengthsWeightedSum", 3, 3, DenseLengths, DeduceLengths},
     {"LengthsRangeFill", 1, 1, LengthsRangeFill, DeduceLengths},
 };
 

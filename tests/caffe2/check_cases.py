@@ -36,7 +36,10 @@ def check(graft, folder):
     ]
     flags = ["--init", "init.pb", "--quiet"]
     for name, data in runs[0][0].items():
-        dims = ["count" if name in ("ids", "weights") else "batch", *map(str, data.shape[1:])]
+        dims = [
+            "count" if name in ("ids", "weights", "rows") else "batch",
+            *map(str, data.shape[1:]),
+        ]
         flags += [
             "--input-shape",
             f"{name}:{data.dtype.name.replace('float32', 'float')}[{','.join(dims)}]",

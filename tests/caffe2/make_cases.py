@@ -39,7 +39,17 @@ def positive(batch):
 def bags(batch):
     lengths = rng.randint(0, 4, batch).astype(np.int32)
     ids = rng.randint(0, 9, lengths.sum())
-    return {"weights": floats(len(ids)), "ids": ids, "lengths": lengths}
+    return {
+        "rows": floats(len(ids), 3),
+        "weights": floats(len(ids)),
+        "ids": ids,
+        "lengths": lengths,
+    }
+
+
+def choices(batch):
+    x = floats(batch, 2, 3)
+    return {"each": x > 0, "whole": x[:, 0, 0] > 0, "x": x, "z": floats(batch, 2, 3)}
 
 
 def case(kind, inputs="x", feed=image, outputs="y", given=None, **arguments):
@@ -52,10 +62,11 @@ def nhwc(kind, inputs="x", **arguments):
 
 
 NORM = {"s": floats(4), "b": floats(4), "m": floats(4), "v": np.abs(floats(4)) + 1}
+GAINS = {"s": floats(42), "b": floats(42)}
 PLAIN = "Sigmoid Tanh Exp Abs Negative Sin Cos Erf Floor Ceil Softsign Softplus LeakyRelu Elu"
 PLAIN += " ThresholdedRelu HardSigmoid Swish Sqr Copy StopGradient Flatten FlattenToVec Shape"
 PLAIN += " Transpose NHWC2NCHW NCHW2NHWC Softmax"
-PLAIN += " Atan Sinh Cosh Sign Cube Selu Logit ArgMax ArgMin Normalize SumElements"
+PLAIN += " Atan Sinh Cosh Sign Cube Selu Logit ArgMax ArgMin Normalize SumElements Gelu"
 CASES = [
     *(case(kind) for kind in PLAIN.split()),
     *(case(kind, feed=positive) for kind in ("Log", "Sqrt", "Reciprocal", "Rsqrt")),
@@ -115,6 +126,20 @@ CASES = [
     case("BatchGather", "x at", given={"at": np.int32([3, 0])}),
     case("ConstantFill", value=2.0, extra_shape=[2]),
     case("Gather", "t ids", bags, given={"t": floats(9, 3)}),
+    case("Gelu", fast_gelu=True),
+    case("Where", "each x z", choices),
+    case("Where", "whole x z", choices, broadcast_on_rows=True),
+    case("LayerNorm", outputs="y mean deviation"),
+    case("LayerNorm", outputs="y mean deviation", axis=-1, epsilon=0.5),
+    case(
+        "LayerNorm", "x s b", outputs="y mean deviation", given=GAINS, axis=2, elementwise_affine=1
+    ),
+    case("PadImage", pad=1, value=2.0),
+    case("PadImage", pads=[0, -1, 2, 1]),
+    case("PadImage", pad_t=1, pad_l=2, pad_b=0, pad_r=3, mode="reflect"),
+    nhwc("PadImage", pads=[2, 0, 1, 3], mode="edge"),
+    *(case(f"Lengths{kind}", "rows lengths", bags) for kind in ("Sum", "Mean")),
+    case("LengthsWeightedSum", "rows weights lengths", bags),
     case("LengthsRangeFill", "lengths", bags),
     *(
         case(f"SparseLengths{kind}{suffix}", f"t {inputs}", bags, given={"t": table})
