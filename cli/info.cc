@@ -5,13 +5,12 @@
 
 #include "graft/cli/census.h"
 #include "graft/cli/files.h"
+#include "graft/cli/json.h"
 #include "graft/cli/table.h"
 #include "graft/cli/verbs.h"
 
 namespace graft::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr size_t kDataFilesShown = 3;
 
@@ -127,7 +126,7 @@ Json JsonOf(const std::vector<Endpoint>& endpoints) {
     entry["type"] = endpoint.TypeText();
     entry["element"] = is_tensor ? Json(NameOf(endpoint.type->element())) : Json(nullptr);
     entry["shape"] = ShapeOf(endpoint.type);
-    if (endpoint.has_default) entry["has_default"] = true;
+    entry["has_default"] = endpoint.has_default;
   }
   return list;
 }
@@ -159,7 +158,7 @@ std::string AsJson(const Model& model, const Census& census) {
   for (const Property& entry : model.info().metadata) {
     info["metadata"].push_back({{"key", entry.key}, {"value", entry.value}});
   }
-  return info.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
+  return JsonText(info) + "\n";
 }
 
 }  // namespace

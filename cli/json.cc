@@ -4,9 +4,10 @@
 
 namespace graft::cli {
 
-std::string JsonString(std::string_view text) {
-  using Json = nlohmann::json;
-  return Json(text).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+std::string JsonText(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
+
+std::string JsonString(std::string_view text) { return JsonText(Json(text)); }
 
 }  // namespace graft::cli

@@ -1,9 +1,10 @@
-// Pieces of JSON for results that are written line by line.
+// JSON, as a tree or, for results that grow with the model, piece by piece.
 
 #ifndef GRAFT_CLI_JSON_H_
 #define GRAFT_CLI_JSON_H_
 
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,10 @@
 
 namespace graft::cli {
 
-// Quoted, in ASCII. Invalid UTF-8 becomes U+FFFD.
+using Json = nlohmann::ordered_json;
+
+// Both give ASCII, where invalid UTF-8 becomes U+FFFD.
+std::string JsonText(const Json& json);
 std::string JsonString(std::string_view text);
 
 template <typename Number>

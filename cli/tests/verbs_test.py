@@ -95,7 +95,8 @@ class OptimizeTest(CommandTest):
 
     def test_freeze_initializers(self):
         source = self.model("g (float x, float w) => (float y) <float w = {2}> { y = Pow(w, x) }")
-        self.assertTrue(self.info(source)["inputs"][1]["has_default"])
+        defaults = [entry["has_default"] for entry in self.info(source)["inputs"]]
+        self.assertEqual(defaults, [False, True])
         self.graft("optimize", source, "out.onnx", "--freeze-initializers")
         self.assertEqual([entry["name"] for entry in self.info("out.onnx")["inputs"]], ["x"])
 
