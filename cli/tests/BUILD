@@ -44,17 +44,17 @@ py_test(
 )
 
 graft_binary(
-    name = "libfaults.so",
+    name = "graft_with_faults",
     testonly = True,
     srcs = ["faults.cc"],
-    linkshared = True,
     tags = ["no-sanitizer"],
+    deps = ["//cli:main"],
 )
 
 py_test(
     name = "interrupted_save_test",
     srcs = ["interrupted_save_test.py"],
-    data = [":libfaults.so"],
+    data = [":graft_with_faults"],
     legacy_create_init = False,
     tags = ["no-sanitizer"],  # Sanitizers intercept the same calls.
     deps = [":harness"],

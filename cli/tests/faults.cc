@@ -1,4 +1,4 @@
-// Preloaded into the command, it makes the calls that change the disk go wrong.
+// Linked into the command, it makes the calls that change the disk go wrong.
 //
 //   KILL_AT=N  The process is killed in place of the Nth such call.
 //   FULL_AT=N  From the Nth on, those that need room fail.

@@ -6,9 +6,9 @@ import signal
 import subprocess
 import unittest
 
-from harness import GRAFT, ROOT, CommandTest
+from harness import ROOT, CommandTest
 
-FAULTS = ROOT / "cli/tests/libfaults.so"
+WITH_FAULTS = ROOT / "cli/tests/graft_with_faults"
 # Past this, the data gets a second name in place of a second copy.
 LARGE = 17 << 20
 
@@ -38,8 +38,8 @@ class InterruptedSaveTest(CommandTest):
     def interrupt(self, fault, prepare, target, flags, environment):
         def run(**faults):
             prepare()
-            command = [GRAFT, "optimize", "m.onnx", target, *flags]
-            env = {"LD_PRELOAD": str(FAULTS), **environment, **faults}
+            command = [WITH_FAULTS, "optimize", "m.onnx", target, *flags]
+            env = {**environment, **faults}
             return subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True)
 
         prepare()
