@@ -23,7 +23,7 @@ absl::Status RunConvert(Command& command) {
     options.registry = &registry;
     command.console().Stage("converting");
     const absl::StatusOr<ConvertOpsetReport> report = ConvertOpset(*model, *opset, options);
-    GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+    GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
     for (const std::string& notice : report->notices) command.console().Warn(notice);
   }
   return output.Save(*model);

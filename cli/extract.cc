@@ -21,7 +21,7 @@ absl::Status RunExtract(Command& command) {
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   const absl::StatusOr<std::unique_ptr<Model>> part = Extract(*model, options);
-  GRAFT_RETURN_IF_ERROR(input.Blame(part.status()));
+  GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(input.Blame(part.status())));
   GRAFT_RETURN_IF_ERROR(output.Save(**part));
   const Graph& graph = (*part)->graph();
   command.console().Summarize(StrCat(

@@ -43,7 +43,7 @@ absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command_.Registry());
   const absl::Status fixed =
       Within(path == "-" ? "standard input" : path, FixInputShapes(*model, shapes_, &registry));
-  GRAFT_RETURN_IF_ERROR(absl::IsNotFound(fixed) ? AsUsageError(fixed) : fixed);
+  GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(fixed));
   return model;
 }
 
@@ -74,7 +74,7 @@ absl::Status Output::Save(Model& model) const {
   }
   if (ir_version_ && model.dialect() != Model::Dialect::kOnnx)
     return UsageError("a Caffe2 net has no IR version");
-  if (ir_version_) GRAFT_RETURN_IF_ERROR(SetIrVersion(model, *ir_version_));
+  if (ir_version_) GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(SetIrVersion(model, *ir_version_)));
   SaveOptions options = options_;
   if (external_data_) options.data = DataMode::kExternal;
   if (embed_data_) options.data = DataMode::kEmbed;
@@ -82,6 +82,10 @@ absl::Status Output::Save(Model& model) const {
   options.on_notice = [this](std::string_view message) { console_.Warn(message); };
   console_.Stage("writing");
   return graft::Save(model, path_, options);
+}
+
+absl::Status BlameFlagIfNotFound(const absl::Status& status) {
+  return absl::IsNotFound(status) ? AsUsageError(status) : status;
 }
 
 absl::StatusOr<std::unique_ptr<Model>> LoadFor(const Input& input, const Output& output) {

@@ -64,6 +64,10 @@ class Output {
   bool keep_data_ = false;
 };
 
+// A pass gives the code kNotFound if an option names something that there is not: a rule, a value,
+// an opset. That is the command line's fault.
+absl::Status BlameFlagIfNotFound(const absl::Status& status);
+
 // Loads the input, and exports a Caffe2 model if the output's extension is ONNX's.
 absl::StatusOr<std::unique_ptr<Model>> LoadFor(const Input& input, const Output& output);
 

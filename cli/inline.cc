@@ -55,8 +55,7 @@ absl::Status RunInline(Command& command) {
   summary.Before(*model, input.path());
   command.console().Stage("inlining");
   const absl::StatusOr<InlineReport> report = Inline(*model, options);
-  if (absl::IsNotFound(report.status())) return AsUsageError(report.status());
-  GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+  GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
   for (const std::string& notice : report->notices) command.console().Warn(notice);
   command.console().Summarize(summary.After(*model, output.path()));

@@ -35,8 +35,7 @@ absl::Status RunOptimize(Command& command) {
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   summary.Before(*model, input.path());
   const absl::StatusOr<OptimizeReport> report = Optimize(*model, options);
-  if (absl::IsNotFound(report.status())) return AsUsageError(report.status());
-  GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+  GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
   passes.Show(*report);
   command.console().Summarize(summary.After(*model, output.path()));

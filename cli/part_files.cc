@@ -26,6 +26,12 @@ absl::Status MakeFolder(const std::string& folder) {
   return absl::OkStatus();
 }
 
+// The error passes through the partitioner, where kNotFound would be taken for a flag's fault.
+absl::Status SaveFile(Model& model, const std::string& path, std::optional<Format> format) {
+  const absl::Status status = Save(model, path, {format});
+  return absl::IsNotFound(status) ? Invalid(MessageOf(status)) : status;
+}
+
 // `sources` is null for outputs.
 std::string PortsAsJson(const std::vector<Part::Port>& ports, const Sources* sources) {
   std::string json;
@@ -51,7 +57,7 @@ std::string PortsAsJson(const std::vector<Part::Port>& ports, const Sources* sou
 absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model,
                     std::optional<Format> format) {
   GRAFT_RETURN_IF_ERROR(MakeFolder(folder));
-  return Save(model, StrCat(folder, "/", file), {format});
+  return SaveFile(model, StrCat(folder, "/", file), format);
 }
 
 PartsFolder::~PartsFolder() {
@@ -100,7 +106,7 @@ absl::Status PartsFolder::Publish() {
 
 absl::Status PartsFolder::AddPart(const Part& part, Model& model) {
   GRAFT_ASSIGN_OR_RETURN(const std::string path, WaitingPath(part.name + ".onnx"));
-  return Save(model, path);
+  return SaveFile(model, path, std::nullopt);
 }
 
 absl::Status PartsFolder::AddManifest(const Model& model, const PartitionReport& report,

@@ -114,7 +114,7 @@ absl::Status RunPartition(Command& command) {
   const absl::StatusOr<PartitionReport> report =
       is_onnx ? Partition(*model, options)
               : LowerNet(*model, {options, max_seq_size, payload}, debug_dir);
-  GRAFT_RETURN_IF_ERROR(input.Blame(report.status()));
+  GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(input.Blame(report.status())));
   if (!parts_dir.empty()) {
     GRAFT_RETURN_IF_ERROR(parts.AddManifest(*model, *report, options.max_batch_size, max_seq_size));
   }

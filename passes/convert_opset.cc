@@ -50,8 +50,8 @@ absl::StatusOr<ConvertOpsetReport> ConvertOpset(Model& model, int64_t opset,
                                                 const ConvertOpsetOptions& options) {
   if (model.dialect() != Model::Dialect::kOnnx) return Invalid("a Caffe2 net has no opset");
   if ((opset < internal::kOldestOpset || opset > kNewestOpset) && opset != model.graph().opset()) {
-    return Invalid("graft converts to opsets ", internal::kOldestOpset, " to ", kNewestOpset,
-                   ", not to ", opset);
+    return absl::NotFoundError(StrCat("graft converts to opsets ", internal::kOldestOpset, " to ",
+                                      kNewestOpset, ", not to ", opset));
   }
   Conversion conversion;
   conversion.opset = opset;

@@ -140,8 +140,8 @@ int64_t FittingVersion(const Model& model) {
 absl::Status SetIrVersion(Model& model, int64_t version) {
   if (version == model.ir_version()) return absl::OkStatus();
   if (version < kOldestVersion || version > kNewestVersion) {
-    return Invalid("IR version ", version, " is not one of ", kOldestVersion, " to ",
-                   kNewestVersion);
+    return absl::NotFoundError(
+        StrCat("IR version ", version, " is not one of ", kOldestVersion, " to ", kNewestVersion));
   }
   if (const Needs needs(model); version < std::min(needs.version(), model.ir_version())) {
     return Invalid("cannot set IR version ", version, ": ", needs.cause(), " needs ",

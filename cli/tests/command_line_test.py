@@ -100,6 +100,28 @@ class StreamTest(CommandTest):
         )
         os.close(writer)
 
+    def test_a_flag_that_names_nothing_is_the_command_lines_fault(self):
+        source = self.model(TWINS)
+        for verb, flag, value in [
+            ("optimize", "--skip", "absent"),
+            ("optimize", "--opset", 99),
+            ("convert", "--opset", 3),
+            ("convert", "--ir-version", 99),
+            ("convert", "--dim", "absent=1"),
+            ("inline", "--only", "absent"),
+            ("extract", "--outputs", "absent"),
+            ("partition", "--block-nodes", "absent"),
+            ("partition", "--print-after", "absent"),
+        ]:
+            done = self.graft(verb, source, "out.onnx", flag, value, status=2)
+            self.assertIn(str(value).partition("=")[0], done.err)
+
+    def test_absent_weights_are_not_the_command_lines_fault(self):
+        weight = 'float[300] w = ["location": "absent.bin"]'
+        source = self.model(f"g (float[300] x) => (float[300] y) <{weight}> {{ y = Add(x, w) }}")
+        done = self.graft("partition", source, "out.onnx", "--parts-dir", "parts", status=1)
+        self.assertIn("absent.bin", done.err)
+
     def test_a_terminal_gets_no_binary_model(self):
         self.assertIn(b"terminal", self.on_terminal("convert", BERT, "-", status=2))
 

@@ -95,7 +95,9 @@ class LimitsTest(CommandTest):
         large = self.write_sparse(2**31)
         self.refuses_file(large, "in.onnx: it has 2 GiB or more")
         self.refuses_file(large, "in.onnx: it has 2 GiB or more", "--from", "caffe2")
-        self.refuses_file(self.write("net.pb", ""), "in.onnx: it has 2 GiB or more", "--init", large)
+        self.refuses_file(
+            self.write("net.pb", ""), "in.onnx: it has 2 GiB or more", "--init", large
+        )
 
     @unittest.skipIf(IS_SANITIZED, "it would take gigabytes")
     def test_endless_pipe(self):
@@ -109,7 +111,9 @@ class LimitsTest(CommandTest):
         self.accepts(groups(400))
         for depth in (401, FAR):
             self.refuses(groups(depth), r": malformed at byte \d+: .*nested")
-        name = self.write("in.txtpb", "graph { node { attribute { " + "g { node { attribute { " * FAR)
+        name = self.write(
+            "in.txtpb", "graph { node { attribute { " + "g { node { attribute { " * FAR
+        )
         self.refuses_file(name, r"in.txtpb:1:\d+: .*nested")
 
     def test_open_data_files(self):
@@ -147,7 +151,9 @@ class LimitsTest(CommandTest):
             return with_input(nested([4, 1], depth, field(1, field(1, 1))))
 
         def text(depth):
-            return f"g (float x, {'seq(' * depth}float{')' * depth} v) => (float y) {{ y = Sin(x) }}"
+            return (
+                f"g (float x, {'seq(' * depth}float{')' * depth} v) => (float y) {{ y = Sin(x) }}"
+            )
 
         self.accepts(binary(32))
         self.accepts(text(32))
@@ -206,7 +212,8 @@ class LimitsTest(CommandTest):
         for opset in (7, 27):
             self.assertEqual(self.accepts(RELU, "--opset", opset), {"Relu": 1})
         for opset in (6, 28):
-            self.refuses(RELU, f": .*7 to 27, not to {opset}", "--opset", opset)
+            done = self.graft("optimize", self.file(RELU), "out.onnx", "--opset", opset, status=2)
+            self.assertIn(f"7 to 27, not to {opset}", done.err)
 
     def test_tracked_contents(self):
         def text(count):

@@ -67,8 +67,8 @@ absl::StatusOr<std::vector<Value*>> ValuesNamed(Graph& main,
   for (const std::string& name : names) {
     if (values.emplace_back(found[name]) != nullptr) continue;
     const std::string reason = WhyMissing(main, name);
-    return Invalid("the main graph has no value named ", Quoted(name), reason.empty() ? "" : ": ",
-                   reason);
+    return absl::NotFoundError(StrCat("the main graph has no value named ", Quoted(name),
+                                      reason.empty() ? "" : ": ", reason));
   }
   return values;
 }

@@ -29,8 +29,9 @@ absl::Status Support::ResolveBlockedNodes(const Model& model) {
     const char* end = entry.data() + entry.size();
     const std::from_chars_result parsed = std::from_chars(entry.data(), end, position);
     if (parsed.ec != std::errc() || parsed.ptr != end || position >= by_position.size()) {
-      return Invalid("the blocked node ", Quoted(entry),
-                     " is neither a node's name nor a position below ", by_position.size());
+      return absl::NotFoundError(StrCat("the blocked node ", Quoted(entry),
+                                        " is neither a node's name nor a position below ",
+                                        by_position.size()));
     }
     blocked_[by_position[position]] = Handle<const Node>(*by_position[position]);
   }
