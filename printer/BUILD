@@ -39,6 +39,16 @@ graft_library(
 )
 
 graft_library(
+    name = "float_text",
+    srcs = ["float_text.cc"],
+    hdrs = ["float_text.h"],
+    implementation_deps = [
+        "@abseil-cpp//absl/base",
+        "@abseil-cpp//absl/numeric:bits",
+    ],
+)
+
+graft_library(
     name = "printer",
     srcs = [
         "printer.cc",
@@ -47,6 +57,7 @@ graft_library(
     ],
     hdrs = ["printer.h"],
     implementation_deps = [
+        ":float_text",
         ":syntax",
         "//ir:spelling",
         "@abseil-cpp//absl/types:span",
@@ -99,12 +110,14 @@ graft_test(
     srcs = [
         "diff_test.cc",
         "dot_test.cc",
+        "float_text_test.cc",
         "parser_test.cc",
         "printer_test.cc",
     ],
     deps = [
         ":diff",
         ":dot",
+        ":float_text",
         ":parser",
         ":printer",
         "//ir",

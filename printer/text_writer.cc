@@ -220,7 +220,7 @@ void TextWriter::WriteEach(std::string_view bytes) {
   for (size_t offset = 0; offset < bytes.size(); offset += sizeof(T)) {
     T number;
     std::memcpy(&number, &bytes[offset], sizeof number);
-    if (offset > 0) *this << ", ";
+    if (offset > 0) *this << ',' << ' ';
     Number(number);
   }
 }

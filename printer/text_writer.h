@@ -10,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "graft/ir/tensor.h"
+#include "graft/printer/float_text.h"
 #include "graft/printer/printer.h"
 
 namespace graft::syntax {
@@ -41,6 +42,10 @@ class TextWriter {
   void Number(T number) {
     if (room() < kMaxNumberSize) Flush();
     next_ = std::to_chars(next_, end(), number).ptr;
+  }
+  void Number(float number) {
+    if (room() < kFloatRoom) Flush();
+    next_ = WriteFloat(number, next_);
   }
   // The same, but never in a form that reads as an integer.
   void Float(float number);
