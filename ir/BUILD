@@ -13,6 +13,10 @@ graft_library(
         ],
         exclude = ["spelling.h"],
     ),
+    implementation_deps = [
+        "@abseil-cpp//absl/hash",
+        "@abseil-cpp//absl/strings",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         "@abseil-cpp//absl/base",

@@ -5,8 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
-#include <vector>
+
+#include "absl/types/span.h"
+#include "graft/ir/arena.h"
 
 namespace graft {
 
@@ -16,6 +19,10 @@ namespace graft {
 template <typename Item>
 class HashTable {
  public:
+  HashTable() = default;
+  // The slots come from `arena`, whose huge pages a large table takes less time to fault in.
+  explicit HashTable(Arena& arena) : arena_(&arena) {}
+
   // The item with this hash that `matches`, or else a new default one. The reference lasts until
   // the next insertion.
   template <typename Matches>
@@ -37,11 +44,17 @@ class HashTable {
     return slot.tag != 0 ? &slot.item : nullptr;
   }
 
+  // Starts to fetch where a look-up of this hash begins.
+  void Prefetch(uint64_t hash) const {
+    if (!slots_.empty()) __builtin_prefetch(&slots_[TagOf(hash) & (slots_.size() - 1)]);
+  }
+
   void Reserve(size_t count) {
     size_t capacity = 16;
     while (capacity < count * 2) capacity *= 2;
     if (capacity <= slots_.size()) return;
-    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(capacity));
+    const std::unique_ptr<Slot[]> old_owner = std::move(owner_);
+    const absl::Span<Slot> old = std::exchange(slots_, {NewSlots(capacity), capacity});
     for (const Slot& slot : old) {
       if (slot.tag != 0) slots_[Probe(slot.tag, [](const Item&) { return false; })] = slot;
     }
@@ -55,6 +68,16 @@ class HashTable {
 
   static uint32_t TagOf(uint64_t hash) { return static_cast<uint32_t>(hash) | 1U << 31; }
 
+  Slot* NewSlots(size_t count) {
+    if (arena_ == nullptr) {
+      owner_ = std::make_unique<Slot[]>(count);
+      return owner_.get();
+    }
+    Slot* slots = arena_->AllocateArray<Slot>(count);
+    std::uninitialized_value_construct_n(slots, count);
+    return slots;
+  }
+
   template <typename Matches>
   size_t Probe(uint32_t tag, const Matches& matches) const {
     const size_t mask = slots_.size() - 1;
@@ -65,7 +88,9 @@ class HashTable {
     return index;
   }
 
-  std::vector<Slot> slots_;
+  Arena* arena_ = nullptr;
+  std::unique_ptr<Slot[]> owner_;
+  absl::Span<Slot> slots_;
   size_t size_ = 0;
 };
 

@@ -1,11 +1,14 @@
 #include "graft/ir/settle.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/hash/hash.h"
+#include "absl/strings/string_view.h"
 #include "graft/ir/builder.h"
-#include "graft/ir/hash.h"
 #include "graft/ir/hash_table.h"
 #include "graft/ir/strings.h"
 
@@ -16,6 +19,8 @@ namespace {
 constexpr uint64_t kMaxRepeatedConstant = 1024;
 // For a scope that needs an Identity or a Constant and imports no standard operator.
 constexpr int64_t kFallbackOpset = 16;
+// Two tables of up to four slots for each name, and the holders.
+constexpr size_t kTableBytesPerValue = 80;
 
 void ImportDefaultDomain(Graph& graph) {
   Model& model = graph.model();
@@ -60,14 +65,51 @@ void ListInitializersAsInputs(Graph& main) {
   }
 }
 
+// It differs from run to run, so that no file can be made of names that collide.
+uint64_t HashOf(std::string_view name) {
+  return absl::Hash<absl::string_view>()({name.data(), name.size()});
+}
+
+// Hands items to `take(item, hash)` in order, but in batches, so that the cache misses of their
+// slots in `table` overlap.
+template <typename Item>
+class Batcher {
+ public:
+  using Take = absl::FunctionRef<void(Item&, uint64_t)>;
+
+  Batcher(const HashTable<uint32_t>& table, Take take) : table_(table), take_(take) {}
+
+  void Add(Item& item) {
+    const uint64_t hash = HashOf(item.name());
+    table_.Prefetch(hash);
+    waiting_[size_++] = {&item, hash};
+    if (size_ == waiting_.size()) Flush();
+  }
+  void Flush() {
+    for (size_t i = 0; i < size_; ++i) take_(*waiting_[i].first, waiting_[i].second);
+    size_ = 0;
+  }
+
+ private:
+  const HashTable<uint32_t>& table_;
+  Take take_;
+  std::array<std::pair<Item*, uint64_t>, 16> waiting_;
+  size_t size_ = 0;
+};
+
 // Names the values and nodes of a main graph or a function's body, and of all graphs in it.
 class Namer {
  public:
   explicit Namer(Model& model) : model_(model) {}
 
   void SettleRoot(Graph& root) {
-    values_ = {};
-    values_.Reserve(root.num_nodes() + root.num_initializers() + root.inputs().size());
+    const size_t expected = root.num_nodes() + root.num_initializers() + root.inputs().size();
+    arena_.Expect(expected * kTableBytesPerValue);
+    values_ = HashTable<uint32_t>(arena_);
+    values_.Reserve(expected);
+    holders_.Truncate(0);
+    holders_.Reserve(arena_, expected + expected / 8);
+    holders_.Append(arena_, nullptr);
     Settle(root);
   }
 
@@ -80,23 +122,33 @@ class Namer {
     }
     SettleOutputs(graph, unnamed);
 
-    std::vector<Node*> owners;
+    const auto claim_value = [&](Value& value, uint64_t hash) {
+      if (!Claim(value, hash, &unnamed)) unnamed.push_back(&value);
+    };
+    Batcher<Value> values(values_, claim_value);
     const auto claim_inner = [&](Value& value) {
-      if (!value.is_input() && !HasPort(value) && !Claim(value, &unnamed)) {
-        unnamed.push_back(&value);
-      }
+      if (!value.is_input() && !HasPort(value)) values.Add(value);
     };
     for (Value& value : graph.initializers()) claim_inner(value);
-    HashTable<Node*> node_names;
+
+    HashTable<uint32_t> node_names(arena_);
     node_names.Reserve(graph.num_nodes());
     std::vector<Node*> namesakes;
+    const auto claim_node = [&](Node& node, uint64_t hash) {
+      if (!Claim(node_names, hash)) namesakes.push_back(&node);
+    };
+    Batcher<Node> nodes(node_names, claim_node);
+
+    std::vector<Node*> owners;
     for (Node& node : graph.nodes()) {
       for (Value* result : node.outputs()) {
         if (result != nullptr) claim_inner(*result);
       }
-      if (!node.name().empty() && !Claim(node_names, node)) namesakes.push_back(&node);
+      if (!node.name().empty()) nodes.Add(node);
       if (node.has_subgraphs()) owners.push_back(&node);
     }
+    values.Flush();
+    nodes.Flush();
 
     // New names come last, so that they take none that the model had.
     for (Value* value : unnamed) Rename(*value);
@@ -104,7 +156,7 @@ class Namer {
       const std::string_view base = node->name();
       do {
         node->set_name(NextName(base));
-      } while (!Claim(node_names, *node));
+      } while (!Claim(node_names, HashOf(node->name())));
     }
     for (size_t i = 0; i < graph.num_outputs(); ++i) {
       if (graph.output(i) != nullptr) graph.port(i).name = graph.output(i)->name();
@@ -164,12 +216,18 @@ class Namer {
 
   // Reserves the value's name, unless it is empty or taken. A pinned value takes it from an
   // ordinary one, which joins `evicted`.
-  bool Claim(Value& value, std::vector<Value*>* evicted = nullptr) {
+  bool Claim(Value& value) { return Claim(value, HashOf(value.name()), nullptr); }
+  bool Claim(Value& value, uint64_t hash, std::vector<Value*>* evicted) {
     if (value.name().empty()) return false;
-    Value*& holder = values_.FindOrInsert(MixBytes(0, value.name()), [&](const Value* other) {
-      return other->name() == value.name();
-    });
-    if (holder != nullptr && IsInScope(*holder)) {
+    uint32_t& index = values_.FindOrInsert(
+        hash, [&](uint32_t other) { return holders_[other]->name() == value.name(); });
+    if (index == 0) {
+      index = static_cast<uint32_t>(holders_.size());
+      holders_.Append(arena_, &value);
+      return true;
+    }
+    Value*& holder = holders_[index];
+    if (IsInScope(*holder)) {
       const bool yields = &holder->graph() == &value.graph() && !holder->is_pinned() &&
                           !holder->is_input() && !HasPort(*holder);
       if (evicted == nullptr || !value.is_pinned() || !yields) return false;
@@ -179,12 +237,12 @@ class Namer {
     return true;
   }
 
-  static bool Claim(HashTable<Node*>& names, Node& node) {
-    Node*& holder = names.FindOrInsert(
-        MixBytes(0, node.name()), [&](const Node* other) { return other->name() == node.name(); });
-    if (holder != nullptr) return false;
-    holder = &node;
-    return true;
+  // Nothing refers to a node by name, so the hash may stand for it: were two ever to collide, a
+  // node would get a suffix that it did not need.
+  static bool Claim(HashTable<uint32_t>& node_names, uint64_t hash) {
+    const uint32_t rest = static_cast<uint32_t>(hash >> 32) | 1;
+    uint32_t& known = node_names.FindOrInsert(hash, [&](uint32_t other) { return other == rest; });
+    return std::exchange(known, rest) == 0;
   }
 
   void Rename(Value& value) {
@@ -204,8 +262,10 @@ class Namer {
   }
 
   Model& model_;
+  Arena arena_;
   // A name's latest holder. One in a graph that is no longer open leaves the name free.
-  HashTable<Value*> values_;
+  HashTable<uint32_t> values_;  // Places in `holders_`, from 1, at half the size of pointers.
+  ArenaVector<Value*> holders_;
   std::vector<const Graph*> open_;
   std::vector<bool> has_port_;
   std::string scratch_;

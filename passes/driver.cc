@@ -34,33 +34,54 @@ OpSet AllowedOps(const OptimizeOptions& options) {
   return allowed;
 }
 
-// The rules to try on a node, worked out once for each operator that occurs.
+// The rules to try on a node, worked out once in each phase for each operator that occurs.
 class RuleIndex {
  public:
+  struct Candidate {
+    Rule::Apply apply;
+    uint32_t index;
+  };
+
   explicit RuleIndex(absl::Span<const Rule* const> rules) : rules_(rules) {}
 
-  absl::Span<const uint32_t> RulesFor(Op op, const OpSchema& schema) {
-    Row& row = rows_[static_cast<size_t>(op)];
-    if (row.traits != schema.traits) {
-      row.traits = schema.traits;
-      row.rules.clear();
-      for (uint32_t i = 0; i < rules_.size(); ++i) {
-        const Rule& rule = *rules_[i];
-        const bool is_root = rule.roots.Contains(op) || (rule.root_traits & schema.traits) != 0;
-        if (is_root && rule.apply != nullptr) row.rules.push_back(i);
-      }
-    }
-    return row.rules;
+  void Begin(Phase phase, int64_t opset) {
+    if (phase == phase_ && opset == opset_) return;
+    phase_ = phase;
+    opset_ = opset;
+    for (Row& row : rows_) row.traits.reset();
+  }
+
+  // The span lasts until the next call.
+  absl::Span<const Candidate> RulesFor(Op op, const OpSchema& schema, bool is_near_edit) {
+    const bool with_earlier = is_near_edit || phase_ == Phase::kCleanUp;
+    Row& row = rows_[2 * static_cast<size_t>(op) + (with_earlier ? 1 : 0)];
+    if (row.traits != schema.traits) Select(row, op, schema.traits, with_earlier);
+    return row.candidates;
   }
 
  private:
   struct Row {
     std::optional<Traits> traits;
-    std::vector<uint32_t> rules;
+    std::vector<Candidate> candidates;
   };
 
+  void Select(Row& row, Op op, Traits traits, bool with_earlier_phases) const {
+    row.traits = traits;
+    row.candidates.clear();
+    for (uint32_t i = 0; i < rules_.size(); ++i) {
+      const Rule& rule = *rules_[i];
+      const bool is_due = rule.phase == phase_ || (rule.phase < phase_ && with_earlier_phases);
+      if (is_due && (rule.roots.Contains(op) || (rule.root_traits & traits) != 0) &&
+          rule.apply != nullptr && rule.least_opset <= opset_) {
+        row.candidates.push_back({rule.apply, i});
+      }
+    }
+  }
+
   absl::Span<const Rule* const> rules_;
-  std::array<Row, kNumOps> rows_;
+  Phase phase_ = Phase::kSimplify;
+  int64_t opset_ = 0;
+  std::array<Row, size_t{2} * kNumOps> rows_;
 };
 
 class Driver final : public EditListener {
@@ -138,7 +159,7 @@ class Driver final : public EditListener {
 
   void RunPhase(Graph& root, Rewriter& rewriter) {
     rewriter_ = &rewriter;
-    opset_ = root.opset();
+    index_.Begin(phase_, root.opset());
     for (int left = phase_ == Phase::kCleanUp ? kMaxCleanUps : 1; left > 0; --left) {
       const uint64_t before = report_.rewrites;
       model_.Recycle();
@@ -195,19 +216,14 @@ class Driver final : public EditListener {
       if (!in_sweep || phase_ != Phase::kSimplify) WakeReaders(node, changed);
     }
     const OpSchema* schema = rewriter_->SchemaOf(node);
-    if (schema == nullptr) return;
-    for (const uint32_t index : index_.RulesFor(node.op(), *schema)) {
-      const Rule& rule = *rules_[index];
-      const bool is_due =
-          rule.phase == phase_ ||
-          (rule.phase < phase_ && (marks.is_near_edit || phase_ == Phase::kCleanUp));
-      if (!is_due || rule.least_opset > opset_ || is_stopped()) continue;
+    if (schema == nullptr || is_stopped()) return;
+    for (const auto [apply, index] : index_.RulesFor(node.op(), *schema, marks.is_near_edit)) {
       rewriter_->InsertBefore(node);
-      if (!Record(index, rule.apply(node, *rewriter_))) continue;
+      if (!Record(index, apply(node, *rewriter_))) continue;
       created_.push_back(&node);
       Tidy();
       Wake(node, true);
-      return Watch(rule);
+      return Watch(*rules_[index]);
     }
     if (!constants_.empty() || !created_.empty()) Tidy();
   }
@@ -276,9 +292,12 @@ class Driver final : public EditListener {
 
   // True if the rule fired.
   bool Record(size_t rule, Outcome outcome) {
+    return (outcome.rewritten || options_.count_declines) && Count(rule, outcome);
+  }
+
+  bool Count(size_t rule, Outcome outcome) {
     if (!outcome.rewritten) {
-      if (options_.count_declines && outcome.reason != nullptr)
-        tally_.Declined(rule, outcome.reason);
+      if (outcome.reason != nullptr) tally_.Declined(rule, outcome.reason);
       return false;
     }
     tally_.Fired(rule);
@@ -326,7 +345,6 @@ class Driver final : public EditListener {
 
   Phase phase_ = Phase::kSimplify;
   Rewriter* rewriter_ = nullptr;
-  int64_t opset_ = 0;
   uint64_t budget_ = 1000;
   absl::Status status_;
 

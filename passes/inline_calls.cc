@@ -94,6 +94,7 @@ class Inliner {
         }
         if (kept_.insert(callee).second) to_visit_.push_back(callee);
       }
+      imports_.Keep(node);
       node.ForEachSubgraph([&](Graph& subgraph) { InlineIn(subgraph, root); });
     }
   }

@@ -51,9 +51,8 @@ uint64_t ShortestDecimal(uint64_t significand, int shift) {
   return (tens > (exact - scale.fives) >> point ? tens : nearest) * scale.padding;
 }
 
-// The eight digits of a number, one in each byte, with the first in the lowest.
-uint64_t DigitsOf(uint64_t number) {
-  const uint64_t fours = number / 10000 | number % 10000 << 32;
+// Numbers under 10,000 in the halves of a word, as digits: one in each byte, the first the lowest.
+inline uint64_t DigitsOf(uint64_t fours) {
   const uint64_t high_twos = fours * 10486 >> 20 & 0x0000007f0000007f;
   const uint64_t twos = high_twos | (fours - 100 * high_twos) << 16;
   const uint64_t high_ones = twos * 103 >> 10 & 0x000f000f000f000f;
@@ -71,8 +70,9 @@ char* WriteFloat(float number, char* out) {
   if (shift < kLeastShift || shift > kMostShift || fraction == 0) return in_general();
 
   const uint64_t decimal = ShortestDecimal(fraction | 0x800000, shift);
-  const uint64_t head = DigitsOf(decimal / Power(10, 8)) >> 32;  // Up to the third place.
-  const uint64_t tail = DigitsOf(decimal % Power(10, 8));
+  const uint64_t head = DigitsOf(decimal / 100'000'000);  // Up to the third place.
+  const auto rest = static_cast<uint32_t>(decimal % 100'000'000);
+  const uint64_t tail = DigitsOf(rest / 10'000 | uint64_t{rest % 10'000} << 32);
   // With so few digits an exponent or an integer may be shorter.
   if (tail <= 0xff) return in_general();
 

@@ -15,6 +15,7 @@
 #ifndef GRAFT_SERIALIZATION_ENCODER_H_
 #define GRAFT_SERIALIZATION_ENCODER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -80,6 +81,7 @@ class Emitter {
     sink_.Commit(out + sizeof value);
   }
   void Bytes(uint32_t field, std::string_view bytes) {
+    if (bytes.size() < 0x80 && BytesTag(field) < 0x80) return Short(BytesTag(field), bytes);
     Head(BytesTag(field), bytes.size());
     sink_.Write(bytes);
   }
@@ -98,9 +100,20 @@ class Emitter {
   // An entry of a packed list of integers.
   void Varint(uint64_t value) { sink_.Commit(PutVarint(sink_.Reserve(kMaxVarintBytes), value)); }
   // Bytes that are already encoded: whole fields, or entries of a packed list.
-  void Raw(std::string_view bytes) { sink_.Write(bytes); }
+  void Raw(std::string_view bytes) {
+    if (!bytes.empty()) sink_.Write(bytes);
+  }
 
  private:
+  // Nearly every name: a byte each for the tag and the length.
+  void Short(uint32_t tag, std::string_view bytes) {
+    char* out = sink_.Reserve(2 + 0x80);
+    sink_.Commit(out + 2 + bytes.size());
+    out[0] = static_cast<char>(tag);
+    out[1] = static_cast<char>(bytes.size());
+    std::copy(bytes.begin(), bytes.end(), out + 2);
+  }
+
   void Head(uint32_t tag, uint64_t value) {
     sink_.Commit(PutVarint(PutVarint(sink_.Reserve(2 * kMaxVarintBytes), tag), value));
   }

@@ -102,15 +102,9 @@ Imports::Operators& Imports::OperatorsIn(const Graph& root) {
 }
 
 void Imports::RemoveUnneeded() {
-  absl::flat_hash_set<std::string_view> needed = {kOnnxDomain};
-  ForEachGraph(model_, [&](Graph& graph) {
-    for (const Node& node : graph.nodes()) {
-      if (!node.op_name().domain.empty()) needed.insert(node.op_name().domain);
-    }
-  });
   const auto prune = [&](std::vector<Opsets::Import>& imports) {
     const auto is_unneeded = [&](const Opsets::Import& import) {
-      return !needed.contains(CanonicalDomain(import.domain)) && !to_keep_.contains(import.domain);
+      return !needed_.contains(CanonicalDomain(import.domain)) && !to_keep_.contains(import.domain);
     };
     imports.erase(std::remove_if(imports.begin(), imports.end(), is_unneeded), imports.end());
   };

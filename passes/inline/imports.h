@@ -24,7 +24,11 @@ class Imports {
   // as well, or tells why none can. O(1) from the second time for a pair.
   absl::Status Merge(const Function& callee, const Graph& root);
 
-  // Removes the imports that only served calls or came with a function, and that no node needs.
+  // Notes a node that is there once inlining is done.
+  void Keep(const Node& node) {
+    if (!node.op_name().domain.empty()) needed_.insert(node.op_name().domain);
+  }
+  // Removes the imports that only served calls or came with a function, and that no kept node needs.
   void RemoveUnneeded();
 
  private:
@@ -53,6 +57,7 @@ class Imports {
   bool any_default_opset_;
   absl::flat_hash_set<std::string> to_keep_;  // Domains that the model imported for other reasons.
   absl::node_hash_map<const Opsets*, Index> indexes_;
+  absl::flat_hash_set<std::string_view> needed_ = {kOnnxDomain};
   absl::node_hash_map<const Graph*, Operators> operators_;
   absl::flat_hash_map<std::pair<const Function*, const Graph*>, absl::Status> merged_;
 };
