@@ -8,12 +8,9 @@ config_setting(
 
 graft_binary(
     name = "graft",
-    # Loading libstdc++ is a third of the time for a small model.
+    # Loading shared libraries takes longer than starting up does without them.
     linkopts = select({
-        ":static_runtime": [
-            "-l:libstdc++.a",
-            "-static-libgcc",
-        ],
+        ":static_runtime": ["-static-pie"],
         "//conditions:default": [],
     }),
     visibility = ["//visibility:public"],

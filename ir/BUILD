@@ -1,17 +1,22 @@
 load("//bazel:defs.bzl", "graft_library", "graft_test")
 
+_HASH_HEADERS = [
+    "hash.h",
+    "hash_table.h",
+]
+
 graft_library(
     name = "ir",
     srcs = glob(
         ["*.cc"],
         exclude = ["*_test.cc"],
-    ),
+    ) + _HASH_HEADERS,
     hdrs = glob(
         [
             "*.h",
             "*.inc",
         ],
-        exclude = ["spelling.h"],
+        exclude = ["spelling.h"] + _HASH_HEADERS,
     ),
     implementation_deps = [
         "@abseil-cpp//absl/hash",
@@ -28,6 +33,13 @@ graft_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",
     ],
+)
+
+graft_library(
+    name = "hash",
+    hdrs = _HASH_HEADERS,
+    visibility = ["//:internal"],
+    deps = [":ir"],
 )
 
 graft_library(

@@ -75,7 +75,8 @@ class Arena {
   size_t reserved_ = 0;
 };
 
-// A growable array in an arena. Growing leaves the old storage behind, at most doubling the total.
+// Not public. A growable array in an arena. Growing leaves the old storage behind, which at most
+// doubles the total.
 template <typename T>
 class ArenaVector {
  public:

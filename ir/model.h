@@ -18,7 +18,7 @@
 
 namespace graft {
 
-struct ModelOrigin;  // The files that a model was read from. Only serialization looks inside.
+struct ModelOrigin;  // Not public: the files that a model was read from.
 
 // The operator sets that a model or a function imports, in the file's order. O(imports).
 struct Opsets {
@@ -71,7 +71,7 @@ struct ModelInfo {
   Rider rider;
 };
 
-// Hears of edits as they happen, in the middle of them: it may take notes, but not edit.
+// Not public. Hears of edits in the middle of them: it may take notes, but not edit.
 class EditListener {
  public:
   virtual ~EditListener() = default;
@@ -108,9 +108,6 @@ class Model {
   const Opsets& opsets() const { return opsets_; }
   ModelInfo& info() { return info_; }
   const ModelInfo& info() const { return info_; }
-  // Null for a model that was built in memory.
-  const std::shared_ptr<ModelOrigin>& origin() const { return origin_; }
-  void set_origin(std::shared_ptr<ModelOrigin> origin) { origin_ = std::move(origin); }
 
   // Functions.
 
@@ -145,12 +142,15 @@ class Model {
   size_t node_capacity() const { return nodes_.capacity; }
   size_t value_capacity() const { return values_.capacity; }
   size_t graph_capacity() const { return graph_capacity_; }
+
+  // Not public: the rest serves graft's driver, readers and writers.
+
   // Lets new nodes and values take the place of those erased so far. Until then a pointer to an
   // erased one may be asked is_erased(). No loop over nodes may be under way. O(erased).
   void Recycle();
-
-  // Edits.
-
+  // Null for a model that was built in memory.
+  const std::shared_ptr<ModelOrigin>& origin() const { return origin_; }
+  void set_origin(std::shared_ptr<ModelOrigin> origin) { origin_ = std::move(origin); }
   // Null for none.
   void set_listener(EditListener* listener) { listener_ = listener; }
   // No structure or name has changed since the model was read or Settle ran.

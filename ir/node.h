@@ -39,7 +39,7 @@ class Node {
   // Inference sets this on a node that no rule may reason about: its operator or version is
   // unknown, it breaks its schema, it has an attribute reference, or a result is pinned.
   bool is_opaque() const { return is_opaque_; }
-  void set_opaque(bool opaque) { is_opaque_ = opaque; }
+  void set_opaque(bool opaque) { is_opaque_ = opaque; }  // Not public.
   // The test that rules use: it is `op`, and not opaque.
   bool Is(Op op) const { return op_ == op && !is_opaque_; }
 

@@ -13,7 +13,7 @@ namespace graft {
 // Fields that graft does not model (documentation, metadata, unknown fields) and the spelling of
 // those that it does (presence, packing). Only the reader and the writer of the model's format look
 // inside. Passes copy a rider or drop it, and equality ignores it. The empty rider stands for the
-// usual spelling with nothing added.
+// usual spelling with nothing added. Its bytes and flags are not public.
 class Rider {
  public:
   constexpr Rider() = default;

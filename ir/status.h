@@ -3,6 +3,7 @@
 #ifndef GRAFT_IR_STATUS_H_
 #define GRAFT_IR_STATUS_H_
 
+#include <initializer_list>
 #include <string_view>
 #include <utility>
 
@@ -11,11 +12,17 @@
 #include "graft/ir/strings.h"
 
 namespace graft {
+namespace internal {
+
+// Being cold, it makes the compiler optimize the paths that lead here for size.
+[[gnu::cold]] absl::Status InvalidOf(std::initializer_list<Piece> pieces);
+
+}  // namespace internal
 
 // The error for a model or an argument that is at fault.
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(StrCat(parts...));
+  return internal::InvalidOf({internal::Piece(parts)...});
 }
 
 inline std::string_view MessageOf(const absl::Status& status) {
@@ -23,9 +30,7 @@ inline std::string_view MessageOf(const absl::Status& status) {
 }
 
 // `status` with "place: " before its message. Success stays success.
-inline absl::Status Within(std::string_view place, const absl::Status& status) {
-  return status.ok() ? status : absl::Status(status.code(), StrCat(place, ": ", MessageOf(status)));
-}
+absl::Status Within(std::string_view place, const absl::Status& status);
 
 }  // namespace graft
 

@@ -1,5 +1,6 @@
 #include "graft/ir/strings.h"
 
+#include <charconv>
 #include <cstddef>
 
 namespace graft {
@@ -26,8 +27,27 @@ size_t PrintableLength(std::string_view text) {
 
 }  // namespace
 
-void internal::AppendPieces(std::string& out, std::initializer_list<std::string_view> pieces) {
-  for (const std::string_view piece : pieces) out.append(piece);
+void internal::Piece::AppendTo(std::string& out) const {
+  char digits[32];
+  const auto spell = [&](auto number) {
+    const char* end = std::to_chars(digits, digits + sizeof digits, number).ptr;
+    return std::string_view(digits, static_cast<size_t>(end - digits));
+  };
+  out += size_or_kind_ < kDouble      ? std::string_view(text_, size_or_kind_)
+         : size_or_kind_ == kSigned   ? spell(static_cast<int64_t>(integer_))
+         : size_or_kind_ == kUnsigned ? spell(integer_)
+         : size_or_kind_ == kFloat    ? spell(float_)
+                                      : spell(double_);
+}
+
+void internal::AppendPieces(std::string& out, std::initializer_list<Piece> pieces) {
+  for (const Piece& piece : pieces) piece.AppendTo(out);
+}
+
+std::string internal::JoinPieces(std::initializer_list<Piece> pieces) {
+  std::string out;
+  AppendPieces(out, pieces);
+  return out;
 }
 
 std::string Printable(std::string_view text) {

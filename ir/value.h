@@ -133,7 +133,7 @@ class Value {
   const Rider& rider() const { return rider_; }
   void set_rider(Rider rider) { rider_ = rider; }
 
-  // What inference has proved. These alone justify a rewrite.
+  // What inference has proved. These alone justify a rewrite. The setters are not public.
 
   // The unknown type before inference, except for a constant initializer.
   const Type& type() const { return *type_; }

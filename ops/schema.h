@@ -46,7 +46,7 @@ struct OpSchema {
 
   // The rest describes a standard operator. A registered one leaves it as it is.
   Op op = Op::kOther;
-  uint16_t signature_index = 0;    // For SignatureOf, in ops/signature.h.
+  uint16_t signature_index = 0;    // Not public.
   bool is_deprecated = false;      // ONNX's checker refuses this version.
   bool has_function_body = false;  // ONNX defines it in terms of other operators.
 

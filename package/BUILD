@@ -43,7 +43,7 @@ sdk(
 graft_binary(
     name = "graft",
     linkopts = [
-        "-static",
+        "-static-pie",
         "-s",
     ],
     tags = ["no-sanitizer"],

@@ -28,7 +28,8 @@ class Imports {
   void Keep(const Node& node) {
     if (!node.op_name().domain.empty()) needed_.insert(node.op_name().domain);
   }
-  // Removes the imports that only served calls or came with a function, and that no kept node needs.
+  // Removes the imports that only served calls or came with a function, and that no kept node
+  // needs.
   void RemoveUnneeded();
 
  private:
