@@ -1,4 +1,4 @@
-// A cheap hash for graft's own tables. It is the same in every run.
+// A cheap hash for graft's own tables. It is the same in every run. Not public.
 
 #ifndef GRAFT_IR_HASH_H_
 #define GRAFT_IR_HASH_H_

@@ -27,17 +27,22 @@ graft_library(
         "schema_table.cc",
         "schema_table.inc",
         "signature.cc",
-    ],
-    hdrs = [
-        "registry.h",
         "signature.h",
     ],
+    hdrs = ["registry.h"],
     deps = [
         ":schema",
         "//ir",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/types:span",
     ],
+)
+
+graft_library(
+    name = "signature",
+    hdrs = ["signature.h"],
+    visibility = ["//:internal"],
+    deps = [":registry"],
 )
 
 graft_library(
@@ -91,7 +96,9 @@ graft_library(
     ],
     implementation_deps = [
         ":dim_numbers",
+        ":signature",
         ":type_lattice",
+        "//ir:hash",
     ],
     deps = [
         ":dim_math",
@@ -112,6 +119,7 @@ graft_test(
     data = glob(["testdata/*"]),
     deps = [
         ":inference",
+        ":signature",
         "//printer:parser",
     ],
 )

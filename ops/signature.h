@@ -1,4 +1,5 @@
-// The inputs, results, attributes and types that one version of a standard operator takes.
+// The inputs, results, attributes and types that one version of a standard operator takes. Not
+// public.
 
 #ifndef GRAFT_OPS_SIGNATURE_H_
 #define GRAFT_OPS_SIGNATURE_H_

@@ -96,6 +96,7 @@ graft_library(
     srcs = ["declared_types.cc"],
     hdrs = ["declared_types.h"],
     implementation_deps = [
+        "//ops:signature",
         "//ops:type_lattice",
         "@abseil-cpp//absl/strings",
     ],

@@ -82,6 +82,7 @@ graft_library(
     hdrs = ["diff.h"],
     implementation_deps = [
         ":printer",
+        "//ir:hash",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],

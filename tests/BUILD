@@ -68,6 +68,7 @@ graft_library(
     testonly = True,
     srcs = ["random_model.cc"],
     hdrs = ["random_model.h"],
+    implementation_deps = ["//ir:hash"],
     deps = ["//ir"],
 )
 

@@ -18,6 +18,7 @@ graft_library(
     implementation_deps = [
         "//ops:dim_numbers",
         "//ops:registry",
+        "//ops:signature",
         "//printer:parser",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],

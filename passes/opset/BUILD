@@ -20,6 +20,7 @@ graft_library(
         "//ops:dim_math",
         "//ops:dim_numbers",
         "//ops:inference",
+        "//ops:signature",
         "//ops/bodies",
         "//passes:ir_version",
         "//passes/inline:parts",

@@ -70,6 +70,7 @@ graft_library(
     name = "constants",
     srcs = ["constants.cc"],
     hdrs = ["constants.h"],
+    implementation_deps = ["//ir:hash"],
     deps = ["//passes:rewriter"],
 )
 
@@ -85,6 +86,7 @@ graft_library(
     name = "redundancy",
     srcs = ["redundancy.cc"],
     hdrs = ["redundancy.h"],
+    implementation_deps = ["//ir:hash"],
     deps = ["//passes:rewriter"],
 )
 
@@ -102,6 +104,7 @@ graft_library(
     name = "shape_arithmetic",
     srcs = ["shape_arithmetic.cc"],
     hdrs = ["shape_arithmetic.h"],
+    implementation_deps = ["//ir:hash"],
     deps = [
         ":reshape_target",
         "//ops:dim_numbers",
