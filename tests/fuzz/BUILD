@@ -13,6 +13,17 @@ graft_library(
     ],
 )
 
+graft_library(
+    name = "token_mutator",
+    srcs = ["token_mutator.cc"],
+    tags = ["manual"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/strings",
+    ],
+    alwayslink = True,
+)
+
 [graft_binary(
     name = name + "_fuzzer",
     srcs = [name + "_fuzzer.cc"],
@@ -20,14 +31,20 @@ graft_library(
     tags = ["manual"],
     deps = [":checks"] + deps,
 ) for name, deps in {
-    "caffe2": ["//passes/caffe2"],
+    "caffe2": [
+        ":token_mutator",
+        "//passes/caffe2",
+    ],
     "onnx": [
         "//ir",
         "//serialization:onnx",
         "//serialization:wire",
     ],
     "onnx_text": [],
-    "optimize": ["//passes:optimize"],
+    "optimize": [
+        ":token_mutator",
+        "//passes:optimize",
+    ],
     "proto_text": ["//serialization:textproto"],
 }.items()]
 
