@@ -10,6 +10,24 @@ namespace {
 // time.
 constexpr int64_t kTile = 32;
 
+// Steps that are multiples of a page put all the lines of a square in one set of the cache. So the
+// square passes through a buffer, and each line is touched once. Steps are in bytes.
+template <int64_t kWidth>
+void TransposeTile(const char* from, int64_t from_step, char* to, int64_t to_step) {
+  char tile[kTile][kTile][kWidth];
+  for (int64_t column = 0; column < kTile; ++column) {
+    std::memcpy(tile[column], from + column * from_step, sizeof tile[0]);
+  }
+  for (int64_t row = 0; row < kTile; ++row) {
+    char line[kTile][kWidth];
+#pragma GCC unroll 32
+    for (int64_t column = 0; column < kTile; ++column) {
+      std::memcpy(line[column], tile[column][row], kWidth);
+    }
+    std::memcpy(to + row * to_step, line, sizeof line);
+  }
+}
+
 // Offsets 0 and 1 of `walker` are in `from` and `to`; `columns` is contiguous in `to`.
 template <int64_t kWidth>
 void CopyPlanes(const char* from, char* to, Walker& walker, const Walker::Axis rows,
@@ -20,6 +38,13 @@ void CopyPlanes(const char* from, char* to, Walker& walker, const Walker::Axis r
       const int64_t bottom = std::min(top + kTile, rows.size);
       for (int64_t left = 0; left < columns.size; left += tile) {
         const int64_t right = std::min(left + tile, columns.size);
+        if (bottom - top == kTile && right - left == kTile) {
+          TransposeTile<kWidth>(from + (walker.offset(0) + top + left * columns.strides[0]) * kWidth,
+                                columns.strides[0] * kWidth,
+                                to + (walker.offset(1) + top * rows.strides[1] + left) * kWidth,
+                                rows.strides[1] * kWidth);
+          continue;
+        }
         for (int64_t row = top; row < bottom; ++row) {
           const char* source = from + (walker.offset(0) + row) * kWidth;
           char* target = to + (walker.offset(1) + row * rows.strides[1]) * kWidth;
