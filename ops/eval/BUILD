@@ -8,6 +8,25 @@ config_setting(
     visibility = ["//visibility:private"],
 )
 
+# Loops over weights vectorize, and give the same bits on every processor.
+_KERNEL_FLAGS = select({
+    ":optimized": [
+        "-ftree-vectorize",
+        "-fno-math-errno",
+        "-ffp-contract=off",
+    ],
+    "//conditions:default": [],
+})
+
+graft_library(
+    name = "small_floats",
+    srcs = ["small_floats.cc"],
+    hdrs = ["small_floats.h"],
+    copts = _KERNEL_FLAGS,
+    implementation_deps = ["@abseil-cpp//absl/base"],
+    deps = ["//ir"],
+)
+
 graft_library(
     name = "evaluate",
     srcs = glob(
@@ -17,20 +36,16 @@ graft_library(
         ],
         exclude = [
             "evaluate.h",
+            "small_floats.*",
             "*_test.cc",
         ],
     ),
     hdrs = ["evaluate.h"],
-    # Loops over weights vectorize, and give the same bits on every processor.
-    copts = select({
-        ":optimized": [
-            "-ftree-vectorize",
-            "-fno-math-errno",
-            "-ffp-contract=off",
-        ],
-        "//conditions:default": [],
-    }),
-    implementation_deps = ["//ops:eval_context"],
+    copts = _KERNEL_FLAGS,
+    implementation_deps = [
+        ":small_floats",
+        "//ops:eval_context",
+    ],
     deps = [
         "//ir",
         "//ops:schema",
@@ -44,6 +59,7 @@ graft_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":evaluate",
+        ":small_floats",
         "//ops:eval_context",
         "//ops:registry",
         "//passes:driver",

@@ -154,10 +154,10 @@ bool Narrow(const double* in, int64_t count, const MutableArray& array, int64_t 
       Convert(in, count, array.writable<float>() + start);
       return true;
     case ElementType::kFloat16:
-      std::transform(in, in + count, array.writable<uint16_t>() + start, ToFloat16);
+      DoublesToFloat16s(in, count, array.writable<uint16_t>() + start);
       return true;
     case ElementType::kBfloat16:
-      std::transform(in, in + count, array.writable<uint16_t>() + start, ToBfloat16);
+      DoublesToBfloat16s(in, count, array.writable<uint16_t>() + start);
       return true;
     case ElementType::kBool:
       ConvertToBool(in, count, array.writable<uint8_t>() + start);

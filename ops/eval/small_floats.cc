@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "absl/base/casts.h"
+
 namespace graft::eval {
 namespace {
 
@@ -79,6 +81,24 @@ int RoundMagnitude(const Format& format, double magnitude) {
   return ((exponent - least_exponent) << format.mantissa_bits) + static_cast<int>(steps);
 }
 
+// Keeps 13 bits after the point, the last of them set if any later one was. A float holds that
+// exactly, and it rounds to 16 bits as the double does.
+void NarrowThroughFloats(const double* in, int64_t count, uint16_t* out,
+                         void (*narrow)(const float*, int64_t, uint16_t*)) {
+  constexpr uint64_t kDropped = (uint64_t{1} << (52 - 13)) - 1;
+  constexpr int64_t kRun = 256;
+  float floats[kRun];
+  for (int64_t done = 0; done < count; done += kRun) {
+    const int64_t size = std::min(kRun, count - done);
+    for (int64_t i = 0; i < size; ++i) {
+      const auto bits = absl::bit_cast<uint64_t>(in[done + i]);
+      const uint64_t kept = (bits | ((bits & kDropped) + kDropped)) & ~kDropped;
+      floats[i] = static_cast<float>(absl::bit_cast<double>(kept));
+    }
+    narrow(floats, size, out + done);
+  }
+}
+
 }  // namespace
 
 void Float16sToFloats(const uint16_t* in, int64_t count, float* out) {
@@ -117,6 +137,14 @@ void FloatsToBfloat16s(const float* in, int64_t count, uint16_t* out) {
     const uint32_t rounded = Select(is_nan, bits | 0x400000, bits + 0x7fff + (bits >> 16 & 1));
     out[i] = static_cast<uint16_t>(rounded >> 16);
   }
+}
+
+void DoublesToFloat16s(const double* in, int64_t count, uint16_t* out) {
+  NarrowThroughFloats(in, count, out, FloatsToFloat16s);
+}
+
+void DoublesToBfloat16s(const double* in, int64_t count, uint16_t* out) {
+  NarrowThroughFloats(in, count, out, FloatsToBfloat16s);
 }
 
 double TinyFloatToDouble(ElementType type, uint8_t bits) {

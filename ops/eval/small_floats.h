@@ -16,6 +16,8 @@ void Float16sToFloats(const uint16_t* in, int64_t count, float* out);
 void Bfloat16sToFloats(const uint16_t* in, int64_t count, float* out);
 void FloatsToFloat16s(const float* in, int64_t count, uint16_t* out);
 void FloatsToBfloat16s(const float* in, int64_t count, uint16_t* out);
+void DoublesToFloat16s(const double* in, int64_t count, uint16_t* out);
+void DoublesToBfloat16s(const double* in, int64_t count, uint16_t* out);
 
 // A float of 8 or 4 bits.
 inline bool IsTinyFloat(ElementType type) { return IsFloat(type) && BitsOf(type) <= 8; }

@@ -39,10 +39,11 @@ void CopyPlanes(const char* from, char* to, Walker& walker, const Walker::Axis r
       for (int64_t left = 0; left < columns.size; left += tile) {
         const int64_t right = std::min(left + tile, columns.size);
         if (bottom - top == kTile && right - left == kTile) {
-          TransposeTile<kWidth>(from + (walker.offset(0) + top + left * columns.strides[0]) * kWidth,
-                                columns.strides[0] * kWidth,
-                                to + (walker.offset(1) + top * rows.strides[1] + left) * kWidth,
-                                rows.strides[1] * kWidth);
+          TransposeTile<kWidth>(
+              from + (walker.offset(0) + top + left * columns.strides[0]) * kWidth,
+              columns.strides[0] * kWidth,
+              to + (walker.offset(1) + top * rows.strides[1] + left) * kWidth,
+              rows.strides[1] * kWidth);
           continue;
         }
         for (int64_t row = top; row < bottom; ++row) {

@@ -54,6 +54,7 @@ graft_library(
     hdrs = ["arithmetic.h"],
     implementation_deps = [
         ":powers",
+        "//ops/eval:small_floats",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
     ],

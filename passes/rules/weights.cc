@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ops/eval/small_floats.h"
 #include "graft/passes/rules/operands.h"
 
 namespace graft::operands {
@@ -23,38 +24,91 @@ const Tensor& TensorOfBuffer(const Tensor& source, absl::Span<const int64_t> dim
   return source.model().NewTensor(spec);
 }
 
-// Scales in place, and gives the largest magnitude that each channel had, NaNs aside.
-template <typename Stored, typename Widen, typename Narrow>
-std::vector<double> Scale(Buffer& buffer, WeightLayout layout, absl::Span<const double> factors,
-                          Widen widen, Narrow narrow) {
-  const auto channels = static_cast<size_t>(layout.channels);
-  const auto rows = static_cast<size_t>(layout.rows);
-  const size_t inner = buffer.size() / sizeof(Stored) / factors.size() / rows;
-  std::vector<double> peaks(factors.size());
-  auto* element = reinterpret_cast<Stored*>(buffer.data());
-  for (size_t first = 0; first < factors.size(); first += channels) {
-    for (size_t row = 0; row < rows; ++row) {
-      for (size_t channel = first; channel < first + channels; ++channel) {
-        const double factor = factors[channel];
-        double peak = peaks[channel];
-        for (const Stored* end = element + inner; element != end; ++element) {
-          const double number = widen(*element);
-          peak = std::max(peak, std::abs(number));
-          *element = narrow(number * factor);
-        }
-        peaks[channel] = peak;
+// Multiplies a weight's elements, which come in runs of any length, by their channels' factors.
+class Scaler {
+ public:
+  Scaler(size_t count, WeightLayout layout, absl::Span<const double> factors)
+      : factors_(factors),
+        channels_(static_cast<size_t>(layout.channels)),
+        rows_(static_cast<size_t>(layout.rows)),
+        inner_(count / factors.size() / rows_),
+        peaks_(factors.size()) {}
+
+  template <typename In, typename Out>
+  void Scale(const In* in, size_t count, Out* out) {
+    if (inner_ == 1) return ScaleAcrossChannels(in, count, out);
+    for (size_t i = 0; i < count;) {
+      const size_t end = std::min(count, i + inner_ - done_);
+      const double factor = factors_[channel_];
+      double peak = peaks_[channel_];
+      done_ += end - i;
+      for (; i < end; ++i) {
+        const double number = in[i];
+        peak = std::max(peak, std::abs(number));
+        out[i] = static_cast<Out>(number * factor);
       }
+      peaks_[channel_] = peak;
+      if (done_ == inner_) PassChannels(1);
     }
   }
-  return peaks;
-}
+
+  // The largest magnitude that each channel had, NaNs aside.
+  const std::vector<double>& peaks() const { return peaks_; }
+
+ private:
+  template <typename In, typename Out>
+  void ScaleAcrossChannels(const In* in, size_t count, Out* out) {
+    for (size_t first = 0; first < count;) {
+      const size_t size = std::min(count - first, group_end_ - channel_);
+      const double* factors = &factors_[channel_];
+      double* peaks = &peaks_[channel_];
+      for (size_t i = 0; i < size; ++i) {
+        const double number = in[first + i];
+        peaks[i] = std::max(peaks[i], std::abs(number));
+        out[first + i] = static_cast<Out>(number * factors[i]);
+      }
+      first += size;
+      PassChannels(size);
+    }
+  }
+
+  void PassChannels(size_t count) {
+    done_ = 0;
+    channel_ += count;
+    if (channel_ < group_end_) return;
+    if (++row_ % rows_ == 0) group_end_ += channels_;
+    channel_ = group_end_ - channels_;
+  }
+
+  const absl::Span<const double> factors_;
+  const size_t channels_;
+  const size_t rows_;
+  const size_t inner_;
+  std::vector<double> peaks_;
+  size_t group_end_ = channels_;
+  size_t row_ = 0;
+  size_t channel_ = 0;
+  size_t done_ = 0;  // Of the current `inner_` elements.
+};
 
 template <typename Float>
-std::vector<double> ScaleNative(Buffer& buffer, WeightLayout layout,
-                                absl::Span<const double> factors) {
-  return Scale<Float>(
-      buffer, layout, factors, [](Float number) { return number; },
-      [](double number) { return static_cast<Float>(number); });
+void ScaleNative(Scaler& scaler, Buffer& buffer) {
+  auto* elements = reinterpret_cast<Float*>(buffer.data());
+  scaler.Scale(elements, buffer.size() / sizeof(Float), elements);
+}
+
+void ScaleNarrow(Scaler& scaler, Buffer& buffer, bool is_half) {
+  constexpr int64_t kRun = 512;
+  auto* elements = reinterpret_cast<uint16_t*>(buffer.data());
+  const auto count = static_cast<int64_t>(buffer.size() / sizeof *elements);
+  float numbers[kRun];
+  double products[kRun];
+  for (int64_t done = 0; done < count; done += kRun) {
+    const int64_t size = std::min(kRun, count - done);
+    (is_half ? eval::Float16sToFloats : eval::Bfloat16sToFloats)(elements + done, size, numbers);
+    scaler.Scale(numbers, static_cast<size_t>(size), products);
+    (is_half ? eval::DoublesToFloat16s : eval::DoublesToBfloat16s)(products, size, elements + done);
+  }
 }
 
 }  // namespace
@@ -67,20 +121,20 @@ bool IsCheapToChange(const Value& weight, const Rewriter& rewriter) {
 
 const Tensor* ScaleChannels(const Tensor& weight, WeightLayout layout,
                             absl::Span<const double> factors) {
-  if (weight.count() == 0) return nullptr;
+  const int64_t num_runs = layout.rows * static_cast<int64_t>(factors.size());
+  if (weight.count() == 0 || weight.count() % num_runs != 0) return nullptr;
   auto buffer = std::make_shared<Buffer>(weight.byte_size());
   if (!weight.Read(0, {buffer->data(), buffer->size()}).ok()) return nullptr;
   const ElementType type = weight.element();
-  std::vector<double> peaks;
+  Scaler scaler(static_cast<size_t>(weight.count()), layout, factors);
   if (type == ElementType::kFloat) {
-    peaks = ScaleNative<float>(*buffer, layout, factors);
+    ScaleNative<float>(scaler, *buffer);
   } else if (type == ElementType::kDouble) {
-    peaks = ScaleNative<double>(*buffer, layout, factors);
+    ScaleNative<double>(scaler, *buffer);
   } else {
-    const bool is_half = type == ElementType::kFloat16;
-    peaks = Scale<uint16_t>(*buffer, layout, factors, is_half ? Float16ToFloat : Bfloat16ToFloat,
-                            is_half ? ToFloat16 : ToBfloat16);
+    ScaleNarrow(scaler, *buffer, type == ElementType::kFloat16);
   }
+  const std::vector<double>& peaks = scaler.peaks();
   for (size_t channel = 0; channel < peaks.size(); ++channel) {
     const double peak = peaks[channel] * std::abs(factors[channel]);
     if (!(peak <= LargestOf(type))) return nullptr;
