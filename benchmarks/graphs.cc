@@ -156,7 +156,7 @@ std::unique_ptr<Model> Calls(int64_t size) {
   step.body().AddOutput(body.Add(Op::kAdd, {sine, argument}), "r");
 
   Value* value = draft.input();
-  for (int64_t i = 0; i < size; ++i) {
+  for (int64_t i = 0; i < size / 2; ++i) {
     value = draft.builder().AddNode(step.name(), {value}, {}, 1).output();
   }
   return draft.Finish(value);
@@ -219,8 +219,10 @@ std::unique_ptr<Model> LongDims(int64_t size) {
   TypePool& types = builder.types();
   Value* more = &builder.graph().AddInput("more", &types.Tensor(kFloat, {types.Symbol("n"), 6}));
   Value* value = draft.input();
+  Value *start = builder.Int64List({1}), *end = builder.Int64List({1000});
+  Value *axis = builder.Int64List({0}), *step = builder.Int64List({2});
   for (int64_t i = 0; i < size / 2; ++i) {
-    value = builder.Slice(builder.Concat({value, more}, 0), {1}, {1000}, {0}, {2});
+    value = builder.Add(Op::kSlice, {builder.Concat({value, more}, 0), start, end, axis, step});
   }
   return draft.Finish(
       builder.Add(Op::kAdd, {draft.input(), builder.Reduce(Op::kReduceSum, value, {0}, true)}));
