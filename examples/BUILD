@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_binary")
+load("//bazel:defs.bzl", "graft_binary", "graft_test")
 
 # BERT with small, random weights, as PyTorch exports it: flat, and with its modules as functions.
 exports_files([
@@ -27,17 +27,42 @@ graft_binary(
     ],
 )
 
-# What docs/embedding.md quotes.
+graft_test(
+    name = "manual_test",
+    srcs = ["manual_test.cc"],
+    data = [
+        "bert.onnx",
+        "bert_functions.onnx",
+        "manual_cases.txt",
+    ],
+    deps = [
+        "//io",
+        "//ir",
+        "//ops:registry",
+        "//passes:infer_shapes",
+        "//passes:inline",
+        "//passes:optimize",
+        "//passes:rewriter",
+        "//printer:parser",
+        "//tests:rewrite_runner",
+    ],
+)
+
+# What the manual may quote: manual_test or .ci/embedding runs each of these.
 filegroup(
-    name = "projects",
+    name = "quoted",
     srcs = [
         "cmake/CMakeLists.txt",
+        "consumer/.bazelrc",
         "consumer/BUILD",
         "consumer/MODULE.bazel",
         "consumer/WORKSPACE",
         "consumer/acme.h",
+        "consumer/acme_cases.cc",
         "consumer/acme_graft.cc",
         "consumer/embed.cc",
+        "manual_cases.txt",
+        "manual_test.cc",
     ],
     visibility = ["//:internal"],
 )

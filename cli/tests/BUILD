@@ -37,7 +37,7 @@ py_test(
     data = [
         "//:README.md",
         "//docs:pages",
-        "//examples:projects",
+        "//examples:quoted",
     ],
     legacy_create_init = False,
     deps = [":harness"],

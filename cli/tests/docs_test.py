@@ -1,4 +1,12 @@
-"""The manual agrees with the command and with the examples."""
+"""The manual agrees with the command, and a test runs each of its examples.
+
+The language of a code block says which test that is:
+
+  sh       A line that starts with `graft` runs here. Any other is listed in RUN_BY_CI.
+  python   python/tests/test_package.py runs it, and `graft verify` too.
+  text     It is output or a synopsis, and no example.
+  others   It stands in a file of //examples:quoted, whatever the layout.
+"""
 
 import re
 import shlex
@@ -12,8 +20,40 @@ PREDICT_NET = (
 INIT_NET = """op { output: "slope" type: "ConstantFill" arg { name: "shape" ints: 3 } }"""
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCED = re.compile(r"^ *```(.*)\n((?s:.*?))^ *```", re.M)
+# By the stage of .ci/run that runs them, on its own files.
+RUN_BY_CI = {
+    "tests": [
+        "./bazelw run //:graft -- optimize examples/bert.onnx out.onnx",
+        "./bazelw test //...",
+        "tools/compile_commands.py",
+    ],
+    "scoreboard": [
+        "./bazelw build //cli:graft",
+        "python3 tests/random_graphs/run.py --first 0 --count 5000 --keep /tmp/faults",
+    ],
+    "python": ["pip install git+file:///path/to/graft", "pip wheel /path/to/graft"],
+    "embedding": [
+        "./bazelw build //package:sdk //package:graft",
+        "c++ -std=c++17 main.cc "
+        "$(PKG_CONFIG_PATH=graft/lib/pkgconfig pkg-config --cflags --libs graft)",
+    ],
+    "lint": ["tools/lint ir/graph.cc"],
+}
+
+
+def blocks():
+    """The language and the code of each."""
+    return [block for page in PAGES for block in FENCED.findall(page.read_text())]
+
+
+def shell_lines():
+    return [line for language, code in blocks() if language == "sh" for line in code.splitlines()]
+
+
+def without_layout(code):
+    return "".join(code.split())
 
 
 class DocsTest(CommandTest):
@@ -27,14 +67,7 @@ class DocsTest(CommandTest):
 
     def test_the_commands_run(self):
         self.make_the_files_that_examples_name()
-        pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-        # `graft verify` is the wheel's, and has its test there.
-        lines = [
-            line
-            for page in pages
-            for line in "".join(blocks(page, "sh")).splitlines()
-            if line.startswith("graft ") and not line.startswith("graft verify")
-        ]
+        lines = [line for line in shell_lines() if re.match("graft (?!verify)", line)]
         self.assertGreater(len(lines), 25)
         for line in lines:
             with self.subTest(line):
@@ -49,14 +82,26 @@ class DocsTest(CommandTest):
             flags = set(re.findall(r"--[a-z][a-z-]+", self.graft(verb, "--help").out))
             self.assertEqual({flag for flag in flags if flag not in manual}, set(), verb)
 
-    def test_embedding_quotes_the_examples(self):
-        files = [path for path in (ROOT / "examples").glob("*/*") if path.is_file()]
-        examples = "".join(path.read_text() for path in files)
-        for language in ("cpp", "starlark", "cmake"):
-            quotes = blocks("docs/embedding.md", language)
-            self.assertTrue(quotes)
-            for quote in quotes:
-                self.assertTrue(quote in examples, quote)
+    def test_ci_runs_the_other_commands(self):
+        others = {line.split(" #")[0].strip() for line in shell_lines() if line[:6] != "graft "}
+        self.assertEqual(others, {line for lines in RUN_BY_CI.values() for line in lines})
+
+    def test_code_is_quoted_from_the_examples(self):
+        files = [path for path in (ROOT / "examples").rglob("*") if path.is_file()]
+        sources = [without_layout(path.read_text()) for path in files if path.suffix != ".onnx"]
+        for language, code in blocks():
+            if language in ("sh", "python", "text"):
+                continue
+            # A blank line may stand for code that is left out.
+            pieces = [without_layout(piece) for piece in code.split("\n\n")]
+            is_quoted = any(all(piece in source for piece in pieces) for source in sources)
+            self.assertTrue(is_quoted, f"no example has this, and it is not marked 'text':\n{code}")
+
+    def test_no_code_is_without_a_fence(self):
+        for page in PAGES:
+            if page.name != "operators.md":  # A test writes it.
+                prose = FENCED.sub("", page.read_text())
+                self.assertEqual(re.findall(r"\n\n    .*", prose), [], page.name)
 
 
 if __name__ == "__main__":

@@ -7,24 +7,31 @@ from pathlib import Path
 
 import graft
 
-DOCS = Path(__file__).resolve().parents[2] / "docs" / "python.md"
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def test_the_examples_in_the_docs(bert, tmp_path, monkeypatch):
     shutil.copy(bert, tmp_path)
+    (tmp_path / "examples").symlink_to(bert.parent)
     monkeypatch.chdir(tmp_path)
-    page = DOCS.read_text()
-    examples = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    test = doctest.DocTestParser().get_doctest(examples, {}, DOCS.name, None, None)
-    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
-    assert outcome.attempted > 0 and outcome.failed == 0
-    for script in re.findall(r"```sh\n(.*?)```", page, re.DOTALL):
-        subprocess.run(
-            ["sh", "-ec", script],
-            env={"PATH": Path(sys.executable).parent},
-            executable="/bin/sh",
-            check=True,
-        )
+    runner, commands = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS), []
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))):
+        names = {}
+        for code in blocks(page, "python"):
+            if code.startswith(">>>"):
+                test = doctest.DocTestParser().get_doctest(code, names, page.name, None, None)
+                assert runner.run(test, clear_globs=False).failed == 0
+                names = test.globs
+            else:
+                exec(code, names)
+        commands += re.findall(r"^graft verify.*", "".join(blocks(page, "sh")), re.MULTILINE)
+    assert runner.tries > 0 and commands and (tmp_path / "out.onnx").exists()
+    for command in commands:
+        subprocess.run(command, shell=True, env={"PATH": Path(sys.executable).parent}, check=True)
 
 
 def test_it_needs_no_other_package_and_no_abseil(bert):
