@@ -9,8 +9,6 @@ export GRAFT_DEPS=system
 # Sets `quick_clang` to Bazel's flags for compiling with .ci/clang.
 set_up_quick_clang() {
   local folder=$graft_cache/clang
-  # Bazel's sandbox has a /tmp of its own, and would not find the compiler.
-  [[ $(realpath -m "$folder") != /tmp/* ]] || folder=/var/tmp/graft-clang-$EUID
   need_packages clang lld
   rm -rf "$folder" && mkdir -p "$folder" && cp "$root/.ci/clang" "$folder"
   quick_clang=("--repo_env=CC=$folder/clang" "--sandbox_writable_path=$folder")

@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Installs tools from Debian and conda-forge. Sourced by bazelw, tools/lint and .ci/run.
 
-graft_cache=${XDG_CACHE_HOME:-$HOME/.cache}/graft
-
 # What the build takes from Debian.
 graft_packages=(g++ bazel-rules-cc bazel-skylib libabsl-dev libnanopb-dev libgtest-dev
   libbenchmark-dev libcli11-dev nlohmann-json3-dev pybind11-dev python3-dev)
@@ -15,6 +13,14 @@ die() {
   note "$@"
   exit 1
 }
+
+graft_cache=${XDG_CACHE_HOME:-$HOME/.cache}/graft
+# Bazel's sandbox has a /tmp of its own, where it would find neither its helpers nor a compiler.
+if [[ ${XDG_CACHE_HOME:-}/ == /tmp/* ]]; then
+  graft_cache=/var/tmp/graft-$EUID
+  mkdir -m 700 "$graft_cache" 2>/dev/null || [[ -O $graft_cache && ! -L $graft_cache ]] ||
+    die "cannot use $graft_cache. Set XDG_CACHE_HOME to a folder outside /tmp."
+fi
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo -n "$@"; fi

@@ -38,6 +38,7 @@ graft_test(
     deps = [
         "//io",
         "//ir",
+        "//ops:inference",
         "//ops:registry",
         "//passes:infer_shapes",
         "//passes:inline",
