@@ -153,8 +153,8 @@ class Driver final : public EditListener {
       budget_ += kBudgetPerItem * (1 + node.num_inputs());
     });
     roots_.push_back(&root);
-    rewriters_.push_back(
-        std::make_unique<Rewriter>(root, inference_, options_, AllowedOps(options_)));
+    rewriters_.push_back(std::make_unique<Rewriter>(root, inference_, options_,
+                                                    AllowedOps(options_), shared_states_));
   }
 
   void RunPhase(Graph& root, Rewriter& rewriter) {
@@ -341,6 +341,7 @@ class Driver final : public EditListener {
   RuleTally tally_;
   std::vector<uint32_t> constant_rules_;
   std::vector<Graph*> roots_;
+  Rewriter::States shared_states_;
   std::vector<std::unique_ptr<Rewriter>> rewriters_;
 
   Phase phase_ = Phase::kSimplify;

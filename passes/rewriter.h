@@ -25,8 +25,15 @@ namespace graft {
 // something else, add a node.
 class Rewriter final : public Builder {
  public:
-  Rewriter(Graph& graph, Inference& inference, const OptimizeOptions& options, OpSet allowed)
-      : Builder(graph), inference_(inference), options_(options), allowed_(allowed) {}
+  using States = std::vector<std::pair<const void*, std::shared_ptr<void>>>;
+
+  Rewriter(Graph& graph, Inference& inference, const OptimizeOptions& options, OpSet allowed,
+           States& shared_states)
+      : Builder(graph),
+        inference_(inference),
+        options_(options),
+        allowed_(allowed),
+        shared_states_(shared_states) {}
 
   // Makes all readers of `old` read `replacement`, which has the same value in every run and is
   // visible to them. A new replacement inherits the name and the facts. O(uses).
@@ -65,20 +72,31 @@ class Rewriter final : public Builder {
   // nodes and values in it as Handles.
   template <typename T>
   T& State() {
-    static constexpr char kKey = 0;
-    for (const auto& [key, state] : states_) {
-      if (key == &kKey) return *static_cast<T*>(state.get());
-    }
-    return *static_cast<T*>(states_.emplace_back(&kKey, std::make_shared<T>()).second.get());
+    return Find<T>(states_);
+  }
+  // Likewise, but one for the whole run: a table by id for each function would be quadratic.
+  template <typename T>
+  T& SharedState() {
+    return Find<T>(shared_states_);
   }
 
  private:
+  template <typename T>
+  static T& Find(States& states) {
+    static constexpr char kKey = 0;
+    for (const auto& [key, state] : states) {
+      if (key == &kKey) return *static_cast<T*>(state.get());
+    }
+    return *static_cast<T*>(states.emplace_back(&kKey, std::make_shared<T>()).second.get());
+  }
+
   void Added(Node& node) override;
 
   Inference& inference_;
   const OptimizeOptions& options_;
   OpSet allowed_;
-  std::vector<std::pair<const void*, std::shared_ptr<void>>> states_;
+  States states_;
+  States& shared_states_;
 };
 
 }  // namespace graft

@@ -105,7 +105,10 @@ graft_library(
     name = "shape_arithmetic",
     srcs = ["shape_arithmetic.cc"],
     hdrs = ["shape_arithmetic.h"],
-    implementation_deps = ["//ir:hash"],
+    implementation_deps = [
+        "//ir:hash",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
     deps = [
         ":reshape_target",
         "//ops:dim_numbers",

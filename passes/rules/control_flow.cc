@@ -97,7 +97,7 @@ Outcome InlineKnownIf(Node& node, Rewriter& rewriter) {
     return Declined("something outside the graph names a value of a branch");
   }
 
-  std::optional<Cloner>& cloner = rewriter.State<SharedCloner>().cloner;
+  std::optional<Cloner>& cloner = rewriter.SharedState<SharedCloner>().cloner;
   if (!cloner) cloner.emplace(node.model(), node.model());
   const Node* before = node.previous();
   cloner->CloneBody(taken, node);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "graft/ir/hash.h"
 #include "graft/ir/hash_table.h"
 #include "graft/ops/dim_numbers.h"
@@ -96,8 +96,8 @@ class DimSources {
       while (root->parent() != nullptr) root = root->parent();
       for (Value* input : root->inputs()) Offer(*input, reader);
     }
-    const uint32_t id = dim.expr()->id;
-    Value* source = id < sources_.size() ? sources_[id].get() : nullptr;
+    const auto found = sources_.find(dim.expr()->id);
+    Value* source = found != sources_.end() ? found->second.get() : nullptr;
     return source != nullptr && IsVisibleAt(*source, reader) ? source : nullptr;
   }
 
@@ -110,14 +110,12 @@ class DimSources {
       if (known != nullptr &&
           (known->producer() == nullptr || !IsVisibleAt(value, *known->producer())))
         continue;
-      const uint32_t id = dim.expr()->id;
-      if (id >= sources_.size()) sources_.resize(2 * (id + size_t{1}));
-      sources_[id] = Handle(value);
+      sources_[dim.expr()->id] = Handle(value);
     }
   }
 
  private:
-  std::vector<Handle<Value>> sources_;
+  absl::flat_hash_map<uint32_t, Handle<Value>> sources_;
   bool has_inputs_ = false;
 };
 
