@@ -20,7 +20,15 @@ from measure import Usage, measure
 MAX_GROWTH = 25  # Linear work, with room for cache misses.
 MAX_BYTES_PER_NODE = 1024
 # In these each node brings more: a function, a subgraph, an attribute, two ports or 30 captures.
-LADEN = {"many_functions", "many_domains", "many_attributes", "many_ports", "nested_loops", "captures_from_afar"}
+LADEN = {
+    "many_functions",
+    "kept_functions",
+    "many_domains",
+    "many_attributes",
+    "many_ports",
+    "nested_loops",
+    "captures_from_afar",
+}
 
 
 def optimize(arguments: argparse.Namespace, family: str, size: int) -> Usage:
@@ -45,7 +53,9 @@ def holds(arguments: argparse.Namespace, family: str) -> bool:
         print(f"{family:24} FAILS: {error}", flush=True)
         return False
     growth, per_node = large.cpu / small.cpu, large.peak_bytes // size
-    is_good = growth <= MAX_GROWTH and per_node <= MAX_BYTES_PER_NODE * (2 if family in LADEN else 1)
+    is_good = growth <= MAX_GROWTH and per_node <= MAX_BYTES_PER_NODE * (
+        2 if family in LADEN else 1
+    )
     print(
         f"{family:24} {small.cpu * 1e3:7.1f} ms {large.cpu * 1e3:8.1f} ms {growth:5.1f}x "
         f"{per_node:6} bytes a node{'' if is_good else '  MISSES'}",

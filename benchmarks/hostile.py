@@ -106,6 +106,20 @@ def many_functions(size: int) -> str:
 
 
 @family
+def kept_functions(size: int) -> str:
+    """They disagree with the model on a version, so each stays and is rewritten by itself."""
+    n = size // 10
+    choice = branches("t = Sin(x)", "t = Cos(x)")
+    body = (
+        '<domain: "lib", opset_import: ["": 18, "acme": 2]>\n'
+        f"F# (x) => (r) {{ yes = Constant <value = bool {{1}}> () u = If(yes) {choice} "
+        "f = Flatten(u) i = NonZero(f) s = Shape(i) o = ConstantOfShape(s) r = acme.Op(o) }"
+    )
+    nodes = each("v@ = lib.F#(v#)", n) + f"\nr = acme.Op(v{n})"
+    return model(nodes, "r", imports=f'{IMPORTS}, "acme": 1') + each(body, n)
+
+
+@family
 def many_operators(size: int) -> str:
     return model(each("v@ = lib.Custom#(v#)", size), f"v{size}")
 

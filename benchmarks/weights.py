@@ -54,7 +54,15 @@ class Draft:
         path = self.folder / "in.onnxtxt"
         result, inputs = f"v{len(self.layers)}", f"{self.element}[{self.dims}] v0"
         constants = ", ".join(self.constants)
-        path.write_text(model("\n".join(self.layers), result, constants=constants, inputs=inputs, element=self.element))
+        path.write_text(
+            model(
+                "\n".join(self.layers),
+                result,
+                constants=constants,
+                inputs=inputs,
+                element=self.element,
+            )
+        )
         return path
 
 
