@@ -52,6 +52,35 @@ bool IsPlain(const Node& node) {
   return node.output() != nullptr && !node.output()->is_pinned();
 }
 
+// Given anything but 0 and 1, runtimes differ on whether such an attribute is set.
+bool IsAmbiguousFlag(const Attribute& attribute) {
+  if (attribute.i() == 0 || attribute.i() == 1) return false;
+  constexpr Attr kFlags[] = {Attr::kAlignCorners,
+                             Attr::kAllowzero,
+                             Attr::kAntialias,
+                             Attr::kCeilMode,
+                             Attr::kCountIncludePad,
+                             Attr::kExcludeOutside,
+                             Attr::kExclusive,
+                             Attr::kFmod,
+                             Attr::kInterleaved,
+                             Attr::kInverse,
+                             Attr::kIsCausal,
+                             Attr::kKeepdims,
+                             Attr::kLargest,
+                             Attr::kNewAxis,
+                             Attr::kNoopWithEmptyAxes,
+                             Attr::kOnesided,
+                             Attr::kPeriodic,
+                             Attr::kReverse,
+                             Attr::kSaturate,
+                             Attr::kSelectLastIndex,
+                             Attr::kSorted,
+                             Attr::kTrainingMode,
+                             Attr::kUpper};
+  return std::find(std::begin(kFlags), std::end(kFlags), attribute.key()) != std::end(kFlags);
+}
+
 bool IsDerived(const Value* value) {
   return value == nullptr || value->is_constant_derived() ||
          (value->producer() == nullptr && value->constant() != nullptr);
@@ -101,6 +130,7 @@ InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op
   }
   Fit fit = node.output() != nullptr ? Fit::kFull : Fit::kInferable;
   for (const Attribute& attribute : node.attributes()) {
+    if (op.signature != nullptr && IsAmbiguousFlag(attribute)) return Fit::kNone;
     if (!attribute.is_reference()) continue;
     if (call_ == nullptr || attribute.kind() == Attribute::Kind::kGraph) return Fit::kNone;
     const Attribute* given = Resolve(attribute);

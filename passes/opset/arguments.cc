@@ -234,7 +234,8 @@ Obstacle LowerClip(Step& s) {
     return "its bounds are not constant floats";
   }
   if (high) s.node.SetAttribute(Attribute::Float(Attr::kMax, *high));
-  if (low) s.node.SetAttribute(Attribute::Float(Attr::kMin, *low));
+  // Crossed bounds give the upper one, but onnxruntime refuses them as attributes.
+  if (low) s.node.SetAttribute(Attribute::Float(Attr::kMin, std::min(*low, high.value_or(*low))));
   s.node.ResizeInputs(1);
   return kDone;
 }

@@ -278,7 +278,8 @@ class Converter {
       return {};
     }
     for (int64_t opset = kNewestOpset; opset > target_; --opset) {
-      if (!FindMisfit(node, *SignatureOf(node.op(), opset), index)) failure.needed_opset = opset;
+      const Signature* later = SignatureOf(node.op(), opset);  // Null once it is withdrawn.
+      if (later != nullptr && !FindMisfit(node, *later, index)) failure.needed_opset = opset;
     }
     return failure;
   }

@@ -43,11 +43,14 @@ Obstacle LowerNegativeIndices(Step& s) {
   if (s.x()->type().dim(s.Int(Attr::kAxis)).Is(0)) return kDone;  // No index is valid.
   Value* indices = f.Cast(s.node.input(1), ElementType::kInt64);
   Value* size = f.Squeeze(f.Extent(s.x(), s.Int(Attr::kAxis)), {0});
-  if (f.final_opset() >= kModSince) {
+  // onnxruntime refuses a divisor of 0 even if there are no indices.
+  const bool may_be_empty = LowerBound(s.x()->type().dim(s.Int(Attr::kAxis))) < 1;
+  if (!may_be_empty && f.final_opset() >= kModSince) {
     indices = f(Op::kMod, {indices, size});
   } else {
-    Value* shifted = f(Op::kAdd, {indices, size});
-    indices = f(Op::kSub, {shifted, f(Op::kMul, {f(Op::kDiv, {shifted, size}), size})});
+    // It is 1 for a negative index and else 0. Older opsets cannot compare integers.
+    Value* wraps = f(Op::kDiv, {f(Op::kSub, {size, indices}), f(Op::kAdd, {size, f.Int(1)})});
+    indices = f(Op::kAdd, {indices, f(Op::kMul, {wraps, size})});
   }
   s.node.SetInput(1, indices);
   return kDone;

@@ -76,7 +76,8 @@ Outcome MergeBounds(Node& node, Rewriter& rewriter) {
     node.SetInput(outer->data, data);
     return Rewritten();
   }
-  if (!rewriter.CanCreate(Op::kClip) || !ClipTakes(type, rewriter.opset())) {
+  const int64_t oldest = std::min(rewriter.opset(), rewriter.options().opset.value_or(INT64_MAX));
+  if (!rewriter.CanCreate(Op::kClip) || !ClipTakes(type, oldest)) {
     return Declined("the target has no Clip of this type");
   }
   return rewriter.Replace(node, AddClip(data, type, low, high, rewriter));

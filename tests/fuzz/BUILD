@@ -43,7 +43,11 @@ graft_library(
     "onnx_text": [],
     "optimize": [
         ":token_mutator",
+        "//passes:convert_opset",
+        "//passes:infer_shapes",
+        "//passes:inline",
         "//passes:optimize",
+        "//passes/partition",
     ],
     "proto_text": ["//serialization:textproto"],
 }.items()]
