@@ -3,7 +3,8 @@
     growth.py GRAFT WRITE_GRAPH [--size N] [FAMILY...]
 
 WRITE_GRAPH is //benchmarks:write_graph. It exits 1 if ten times the size takes over 25 times the
-time, or the larger model over 1 KiB a node (2 KiB for the families in LADEN).
+time, or the larger model over 1 KiB a node (2 KiB for the families in LADEN). The few
+megabytes of an idle process do not count.
 """
 
 from __future__ import annotations
@@ -52,7 +53,8 @@ def holds(arguments: argparse.Namespace, family: str) -> bool:
     except RuntimeError as error:
         print(f"{family:24} FAILS: {error}", flush=True)
         return False
-    growth, per_node = large.cpu / small.cpu, large.peak_bytes // size
+    idle = measure(arguments.graft, "--version")
+    growth, per_node = large.cpu / small.cpu, (large.peak_bytes - idle.peak_bytes) // size
     is_good = growth <= MAX_GROWTH and per_node <= MAX_BYTES_PER_NODE * (
         2 if family in LADEN else 1
     )

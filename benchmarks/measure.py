@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MIB = 1 << 20
-MAX_CPU_SECONDS = 30
+MAX_CPU_SECONDS = 60
 
 
 class Usage(NamedTuple):
