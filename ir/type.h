@@ -43,8 +43,8 @@ class Type {
   Dims dims() const { return {dims_, has_rank() ? static_cast<size_t>(rank_) : 0}; }
   // A negative axis counts from the end. Unknown if there is no such axis.
   Dim dim(int64_t axis) const {
-    if (axis < 0) axis += rank_;
-    return axis >= 0 && axis < rank_ ? dims_[axis] : Dim();
+    if (axis < -rank_ || axis >= rank_) return {};
+    return dims_[axis < 0 ? axis + rank_ : axis];
   }
   // The rank is known and every dim is a number.
   bool is_static() const { return is_static_; }

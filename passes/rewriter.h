@@ -25,8 +25,8 @@ namespace graft {
 // something else, add a node.
 class Rewriter final : public Builder {
  public:
+  // Not public: the driver makes a rewriter.
   using States = std::vector<std::pair<const void*, std::shared_ptr<void>>>;
-
   Rewriter(Graph& graph, Inference& inference, const OptimizeOptions& options, OpSet allowed,
            States& shared_states)
       : Builder(graph),

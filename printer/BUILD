@@ -60,6 +60,7 @@ graft_library(
         ":float_text",
         ":syntax",
         "//ir:spelling",
+        "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/types:span",
     ],
     visibility = ["//visibility:public"],

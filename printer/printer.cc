@@ -4,6 +4,7 @@
 #include <ostream>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "graft/ir/settle.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/strings.h"
@@ -337,7 +338,17 @@ class Printer {
     out_.Name(name.overload);
   }
 
+  void RefuseRepeatedAttribute(const Node& node) {
+    absl::InlinedVector<std::string_view, 8> names;
+    for (const Attribute& attribute : node.attributes()) names.push_back(attribute.name());
+    std::sort(names.begin(), names.end());
+    if (const auto* name = std::adjacent_find(names.begin(), names.end()); name != names.end()) {
+      out_.CannotWrite(StrCat("the attribute ", Quoted(*name), " twice, as in ", Describe(node)));
+    }
+  }
+
   void WriteAttributes(const Node& node) {
+    if (node.attributes().size() > 1) RefuseRepeatedAttribute(node);
     out_ << " <";
     WriteEach(node.attributes(), [&](const Attribute& attribute) { WriteAttribute(attribute); });
     out_ << '>';

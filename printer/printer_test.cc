@@ -126,6 +126,15 @@ TEST(Printer, FailsRatherThanLosingData) {
   EXPECT_FALSE(Print(model->types().UnrankedTensor(static_cast<ElementType>(99)), discard).ok());
 }
 
+TEST(Printer, RefusesAnAttributeThatTheParserWouldFindTwice) {
+  const auto model = Parse("g (x) => (y) { y = Op <a = 1, b = 2> (x) }");
+  model->graph().first_node()->AddStableAttribute(Attribute::Int("a", 3));
+  const absl::Status status = Print(*model, [](std::string_view) { return absl::OkStatus(); });
+  EXPECT_EQ(
+      MessageOf(status),
+      "the text syntax cannot carry the attribute 'a' twice, as in Op node with the result 'y'");
+}
+
 TEST(Printer, SettlesAModelButNotItsParts) {
   const auto model = Parse("g (x) => (y) { y = Neg(x) }");
   Node& node = *model->graph().first_node();

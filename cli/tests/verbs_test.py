@@ -168,6 +168,12 @@ class CheckTest(CommandTest):
         self.assertEqual(self.graft("check", self.model(TWINS)).err, "in.onnxtxt: ok\n")
         self.assertEqual(self.graft("check", BERT, "-q").err, "")
 
+    def test_a_reference_outside_a_function_loads_and_is_reported(self):
+        node = 'node { op_type: "Op" attribute { name: "a" type: INT ref_attr_name: "b" } }'
+        path = self.write("in.txtpb", f"ir_version: 10 graph {{ {node} }}")
+        self.graft("convert", path, "out.onnx")
+        self.assertIn("reference outside a function", self.graft("check", path, status=1).err)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -78,7 +78,7 @@ Value* Formula::CastLike(Value* x, Value* like) const {
 Value* Formula::Extent(Value* x, int64_t axis) const {
   if (const Dim dim = x->type().dim(axis); dim.is_number()) return List({dim.number()});
   const Attribute start = Attribute::Int(Attr::kStart, axis);
-  if (axis == -1) return (*this)(Op::kShape, {x}, {start});
+  if (axis == -1 || axis == kToTheEnd) return (*this)(Op::kShape, {x}, {start});
   return (*this)(Op::kShape, {x}, {Attribute::Int(Attr::kEnd, axis + 1), start});
 }
 

@@ -10,6 +10,7 @@ graft_library(
         "//io",
         "//ir",
         "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "graft/io/io.h"
 #include "graft/ir/verify.h"
 
@@ -28,6 +29,16 @@ inline void Require(bool holds, const std::string& otherwise) {
 }
 
 inline void Require(const absl::Status& status) { Require(status.ok(), status.ToString()); }
+
+// A model that loads is sound, but for one fault that is left to `graft check`, so that such a
+// model can still be looked at.
+inline bool IsLoadedAndSound(const absl::StatusOr<std::unique_ptr<Model>>& model) {
+  if (!model.ok()) return false;
+  const absl::Status status = Verify(**model);
+  if (absl::EndsWith(status.message(), "is a reference outside a function")) return false;
+  Require(status);
+  return true;
+}
 
 // References to external data stay as they are, so that no file is needed.
 inline absl::StatusOr<std::string> Saved(Model& model, Format format) {

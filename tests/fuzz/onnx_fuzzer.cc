@@ -24,7 +24,7 @@ absl::StatusOr<std::unique_ptr<Model>> LoadWithGaps(const std::string& bytes) {
 void Fuzz(const std::string& bytes) {
   const auto whole = LoadFromBytes(bytes, {Format::kBinary});
   const auto cut = LoadWithGaps(bytes);
-  if (whole.ok()) RequireRoundTrip(**whole, Format::kBinary);
+  if (IsLoadedAndSound(whole)) RequireRoundTrip(**whole, Format::kBinary);
   if (absl::IsAborted(cut.status())) return;
   Require(whole.ok() == cut.ok(), "leaving the weights out changes whether the model loads");
   if (!whole.ok()) return;

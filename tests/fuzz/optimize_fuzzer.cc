@@ -36,7 +36,7 @@ absl::Status RunFirstPass(Model& model, size_t choice) {
 
 void Fuzz(const std::string& bytes) {
   const auto model = LoadFromBytes(bytes);
-  if (!model.ok()) return;
+  if (!IsLoadedAndSound(model)) return;
   const size_t choice = bytes.size();
   RunFirstPass(**model, choice).IgnoreError();
   Require(Verify(**model));
