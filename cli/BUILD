@@ -10,7 +10,10 @@ graft_binary(
     name = "graft",
     # Loading shared libraries takes longer than starting up does without them.
     linkopts = select({
-        ":static_runtime": ["-static-pie"],
+        ":static_runtime": [
+            "-static-pie",
+            "-Wno-unused-command-line-argument",  # Bazel's own -pie.
+        ],
         "//conditions:default": [],
     }),
     visibility = ["//visibility:public"],

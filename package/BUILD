@@ -44,6 +44,7 @@ graft_binary(
     name = "graft",
     linkopts = [
         "-static-pie",
+        "-Wno-unused-command-line-argument",  # Bazel's own -pie.
         "-s",
     ],
     tags = ["no-sanitizer"],
