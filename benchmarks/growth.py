@@ -3,8 +3,7 @@
     growth.py GRAFT WRITE_GRAPH [--size N] [FAMILY...]
 
 WRITE_GRAPH is //benchmarks:write_graph. It exits 1 if ten times the size takes over 25 times the
-time, or the larger model over 1 KiB a node (2 KiB for the families in LADEN). The few
-megabytes of an idle process do not count.
+time, or the larger model over 1 KiB a node. docs/performance.md lists the families that do.
 """
 
 from __future__ import annotations
@@ -20,16 +19,6 @@ from measure import Usage, measure
 
 MAX_GROWTH = 25  # Linear work, with room for cache misses.
 MAX_BYTES_PER_NODE = 1024
-# In these each node brings more: a function, a subgraph, an attribute, two ports or 30 captures.
-LADEN = {
-    "many_functions",
-    "kept_functions",
-    "many_domains",
-    "many_attributes",
-    "many_ports",
-    "nested_loops",
-    "captures_from_afar",
-}
 
 
 def optimize(arguments: argparse.Namespace, family: str, size: int) -> Usage:
@@ -53,11 +42,8 @@ def holds(arguments: argparse.Namespace, family: str) -> bool:
     except RuntimeError as error:
         print(f"{family:24} FAILS: {error}", flush=True)
         return False
-    idle = measure(arguments.graft, "--version")
-    growth, per_node = large.cpu / small.cpu, (large.peak_bytes - idle.peak_bytes) // size
-    is_good = growth <= MAX_GROWTH and per_node <= MAX_BYTES_PER_NODE * (
-        2 if family in LADEN else 1
-    )
+    growth, per_node = large.cpu / small.cpu, large.peak_bytes // size
+    is_good = growth <= MAX_GROWTH and per_node <= MAX_BYTES_PER_NODE
     print(
         f"{family:24} {small.cpu * 1e3:7.1f} ms {large.cpu * 1e3:8.1f} ms {growth:5.1f}x "
         f"{per_node:6} bytes a node{'' if is_good else '  MISSES'}",
