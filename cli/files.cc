@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
@@ -66,6 +67,11 @@ Output::Output(Command& command) : console_(command.console()) {
   command.Exclusive({"--external-data", "--embed-data", "--keep-data"});
   command.Exclusive({"--embed-data", "--data-file"});
   command.Group(nullptr);
+}
+
+std::string Output::DataPath() const {
+  if (options_.data_file.empty()) return path_ + ".data";
+  return std::filesystem::path(path_).replace_filename(options_.data_file);
 }
 
 absl::Status Output::Save(Model& model) const {

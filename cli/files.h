@@ -50,6 +50,8 @@ class Output {
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
 
+  // Where the weights go, if they are external.
+  std::string DataPath() const;
   absl::Status Save(Model& model) const;
 
   const std::string& path() const { return path_; }

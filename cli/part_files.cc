@@ -87,6 +87,25 @@ absl::StatusOr<std::string> PartsFolder::WaitingPath(const std::string& file) {
   return StrCat(waiting_, "/", file);
 }
 
+absl::Status PartsFolder::CheckSpares(const std::vector<std::string>& needed) const {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::path folder = fs::canonical(path_, ignored);
+  for (const std::string& file : needed) {
+    const fs::path named = fs::absolute(file, ignored);
+    // A symbolic link is lost with its own name, or with its target's.
+    for (const fs::path& path :
+         {fs::weakly_canonical(named.parent_path(), ignored) / named.filename(),
+          fs::weakly_canonical(named, ignored)}) {
+      if (path.parent_path() == folder && fs::exists(waiting_ / path.filename(), ignored)) {
+        return Invalid("a file of --parts-dir would replace ", Printable(file),
+                       ", which the input or the output needs; choose another folder");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status PartsFolder::Publish() {
   if (waiting_.empty()) return absl::OkStatus();
   std::error_code error;

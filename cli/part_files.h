@@ -35,6 +35,8 @@ class PartsFolder {
   absl::Status AddManifest(const Model& model, const PartitionReport& report,
                            std::optional<int64_t> max_batch_size,
                            std::optional<int64_t> max_seq_size);
+  // Refuses if publishing would replace one of these files.
+  absl::Status CheckSpares(const std::vector<std::string>& needed) const;
   // The manifest goes first and comes last, so that one never lists a mix of old and new parts.
   absl::Status Publish();
 

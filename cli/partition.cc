@@ -1,8 +1,10 @@
 #include "graft/passes/partition/partition.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
+#include "graft/cli/census.h"
 #include "graft/cli/files.h"
 #include "graft/cli/part_files.h"
 #include "graft/cli/pass_flags.h"
@@ -62,6 +64,14 @@ absl::StatusOr<PartitionReport> LowerNet(Model& net, caffe2::OnnxifiOptions opti
   return caffe2::LowerToOnnxifi(net, options);
 }
 
+// The input and the output, with their data files.
+std::vector<std::string> FilesOf(const Model& model, const Input& input, const Output& output) {
+  std::vector<std::string> files = {input.path(), output.path(), output.DataPath()};
+  const std::filesystem::path folder = std::filesystem::path(input.path()).parent_path();
+  for (const std::string& location : Census(model).data_files) files.push_back(folder / location);
+  return files;
+}
+
 }  // namespace
 
 absl::Status RunPartition(Command& command) {
@@ -111,12 +121,15 @@ absl::Status RunPartition(Command& command) {
     return UsageError("--payload caffe2 is for a Caffe2 net");
   if (!is_onnx && !parts_dir.empty())
     return UsageError("a Caffe2 net holds its parts itself; --debug-dir shows them");
+  const std::vector<std::string> needed =
+      parts_dir.empty() ? std::vector<std::string>() : FilesOf(*model, input, output);
   const absl::StatusOr<PartitionReport> report =
       is_onnx ? Partition(*model, options)
               : LowerNet(*model, {options, max_seq_size, payload}, debug_dir);
   GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(input.Blame(report.status())));
   if (!parts_dir.empty()) {
     GRAFT_RETURN_IF_ERROR(parts.AddManifest(*model, *report, options.max_batch_size, max_seq_size));
+    GRAFT_RETURN_IF_ERROR(parts.CheckSpares(needed));
   }
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
   GRAFT_RETURN_IF_ERROR(parts.Publish());

@@ -53,8 +53,8 @@ bool IsPlain(const Node& node) {
 }
 
 // Given anything but 0 and 1, runtimes differ on whether such an attribute is set.
-bool IsAmbiguousFlag(const Attribute& attribute) {
-  if (attribute.i() == 0 || attribute.i() == 1) return false;
+bool IsAmbiguousFlag(Attr key, int64_t value) {
+  if (value == 0 || value == 1) return false;
   constexpr Attr kFlags[] = {Attr::kAlignCorners,
                              Attr::kAllowzero,
                              Attr::kAntialias,
@@ -78,7 +78,7 @@ bool IsAmbiguousFlag(const Attribute& attribute) {
                              Attr::kSorted,
                              Attr::kTrainingMode,
                              Attr::kUpper};
-  return std::find(std::begin(kFlags), std::end(kFlags), attribute.key()) != std::end(kFlags);
+  return std::find(std::begin(kFlags), std::end(kFlags), key) != std::end(kFlags);
 }
 
 bool IsDerived(const Value* value) {
@@ -130,10 +130,13 @@ InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op
   }
   Fit fit = node.output() != nullptr ? Fit::kFull : Fit::kInferable;
   for (const Attribute& attribute : node.attributes()) {
-    if (op.signature != nullptr && IsAmbiguousFlag(attribute)) return Fit::kNone;
+    const Attribute* given = attribute.is_reference() ? Resolve(attribute) : &attribute;
+    if (op.signature != nullptr && given != nullptr &&
+        IsAmbiguousFlag(attribute.key(), given->i())) {
+      return Fit::kNone;
+    }
     if (!attribute.is_reference()) continue;
     if (call_ == nullptr || attribute.kind() == Attribute::Kind::kGraph) return Fit::kNone;
-    const Attribute* given = Resolve(attribute);
     const AttributeSpec* spec =
         op.signature != nullptr ? op.signature->FindAttribute(attribute.key()) : nullptr;
     if (given != nullptr ? given->kind() != attribute.kind()

@@ -54,6 +54,24 @@ class PartitionTest(CommandTest):
         names = sorted(path.name for path in (self.folder / "parts").iterdir())
         self.assertEqual(names, ["manifest.json", "part_0.onnx"])
 
+    def test_parts_replace_nothing_that_the_input_or_the_output_needs(self):
+        place = '["location": "part_0.onnx.data", "offset": "0", "length": "2400"]'
+        text = f"g (float[600] x) => (float[600] y) <float[600] a = {place}> {{ y = Max(x, a) }}"
+        self.write("parts/part_0.onnx.data", bytes(range(200)) * 12)
+        self.write("parts/in.onnxtxt", self.read(self.model(text)))
+        self.graft("convert", "parts/in.onnxtxt", "whole.onnx", "--embed-data")
+        self.graft("convert", "whole.onnx", "parts/part_0.onnx")
+        before = self.files()
+        for source, target, *flags in (
+            ("parts/in.onnxtxt", "parts/cut.onnx", "--keep-data"),
+            ("parts/part_0.onnx", "cut.onnx"),
+            ("whole.onnx", "./parts/../parts/part_0.onnx"),
+            ("whole.onnx", "parts/cut.onnx", "--external-data", "--data-file", "manifest.json"),
+        ):
+            done = self.graft("partition", source, target, *flags, "--parts-dir", "parts", status=1)
+            self.assertIn("a file of --parts-dir would replace", done.err)
+            self.assertEqual(self.files(), before)
+
     def test_a_folder_in_place_of_a_part_leaves_no_result(self):
         (self.folder / "parts/part_0.onnx").mkdir(parents=True)
         flags = ["--parts-dir", "parts"]
