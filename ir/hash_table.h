@@ -27,7 +27,7 @@ class HashTable {
   // the next insertion.
   template <typename Matches>
   Item& FindOrInsert(uint64_t hash, const Matches& matches) {
-    if (size_ * 2 >= slots_.size()) Reserve(size_ < 16 ? 32 : size_ * 2);
+    if (size_ * 2 >= slots_.size()) Reserve(size_ * 2);
     Slot& slot = slots_[Probe(TagOf(hash), matches)];
     if (slot.tag == 0) {
       slot.tag = TagOf(hash);
@@ -50,7 +50,7 @@ class HashTable {
   }
 
   void Reserve(size_t count) {
-    size_t capacity = 16;
+    size_t capacity = 8;  // Small, since a model may have a table for each function.
     while (capacity < count * 2) capacity *= 2;
     if (capacity <= slots_.size()) return;
     const std::unique_ptr<Slot[]> old_owner = std::move(owner_);
