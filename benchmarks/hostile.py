@@ -141,6 +141,18 @@ def many_attributes(size: int) -> str:
     return model(f"r = lib.F <{listed('a# = 0.5', size)}> (v0)", "r") + function(body)
 
 
+@family
+def kept_attributes(size: int) -> str:
+    """The same call stays, as in kept_functions, so inference looks each attribute up."""
+    nodes = each("v@ = Elu <alpha: float = $a#> (v#)", size).replace("$", "@")
+    body = (
+        '<domain: "lib", opset_import: ["": 18, "acme": 2]>\n'
+        f"F <{listed('a#', size)}> (v0) => (r) {{ {nodes} r = acme.Op(v{size}) }}"
+    )
+    call = f"c = lib.F <{listed('a# = 0.5', size)}> (v0)\nr = acme.Op(c)"
+    return model(call, "r", imports=f'{IMPORTS}, "acme": 1') + body
+
+
 # Width.
 
 

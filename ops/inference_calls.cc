@@ -30,14 +30,8 @@ bool IsSameAttribute(const Attribute& a, const Attribute& b) {
 }  // namespace
 
 const Attribute* InferenceEngine::Resolve(const Attribute& reference) const {
-  if (call_ == nullptr) return nullptr;
-  for (const absl::Span<const Attribute> list :
-       {absl::MakeConstSpan(call_->attributes), call_->callee->defaults()}) {
-    for (const Attribute& attribute : list) {
-      if (attribute.name() == reference.reference()) return &attribute;
-    }
-  }
-  return nullptr;
+  const auto found = bound_.find(reference.reference());
+  return found != bound_.end() ? found->second : nullptr;
 }
 
 // Null for an input that the current call leaves out.
@@ -58,8 +52,14 @@ void InferenceEngine::InferCall(Call& call, int level) {
   const bool overwrites = std::exchange(overwrites_, true);
   std::vector<Value*> inputs = std::exchange(inputs_, {});
   std::vector<Result> results = std::exchange(results_, {});
+  auto bound = std::exchange(bound_, {});
   const size_t first_overwritten = overwritten_.size();
 
+  for (const absl::Span<const Attribute> list :
+       {absl::MakeConstSpan(call.attributes), call.callee->defaults()}) {
+    for (const Attribute& attribute : list) bound_.try_emplace(attribute.name(), &attribute);
+  }
+  call_budget_ -= static_cast<int64_t>(bound_.size());
   for (size_t i = 0; i < body.inputs().size(); ++i) {
     const Facts facts = i < call.arguments.size() ? call.arguments[i] : Facts();
     SetFacts(*body.inputs()[i], facts.type ? *facts.type : pool_.Unknown(), facts.contents);
@@ -72,6 +72,7 @@ void InferenceEngine::InferCall(Call& call, int level) {
     value->set_type(*facts.type);
     value->set_contents(facts.contents);
   }
+  bound_ = std::move(bound);
   results_ = std::move(results);
   inputs_ = std::move(inputs);
   overwrites_ = overwrites;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -154,6 +155,7 @@ class InferenceEngine {
   std::vector<const Type*> first_slices_;
 
   Call* call_ = nullptr;
+  absl::flat_hash_map<std::string_view, const Attribute*> bound_;  // By that call, or by default.
   int base_level_ = 0;
   std::vector<std::pair<Value*, Facts>> overwritten_;  // Put back when a call ends.
   absl::flat_hash_map<uint64_t, std::unique_ptr<Call>> calls_;

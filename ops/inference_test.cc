@@ -219,6 +219,19 @@ TEST(InferenceTest, EqualCallsShareOneRun) {
   EXPECT_EQ(ToString(model->graph().output(0)->type()), "float[n]");
 }
 
+TEST(InferenceTest, EachCallSeesItsOwnAttributes) {
+  const auto model = Parse(R"(
+    g (float[2,3] x) => (float[] y) { y = lib.Outer<along = 1>(x) }
+    <domain: "lib", opset_import: ["": 21, "lib": 1]>
+    Outer <along: int = 0> (x) => (y) { t = lib.Inner(x) y = Concat<axis: int = @along>(t, t, t) }
+    <domain: "lib", opset_import: ["": 21]>
+    Inner <along: int = 0> (x) => (y) { y = Concat<axis: int = @along>(x, x) })")
+                         .value();
+  const OpRegistry registry;
+  Inference(*model, registry).InferAll(model->graph());
+  EXPECT_EQ(ToString(model->graph().output(0)->type()), "float[4,9]");
+}
+
 // The extent after nested loops that each double it is unknown, at any depth and in linear time.
 TEST(InferenceTest, DeepLoopsEnd) {
   std::string body = "y40 = Concat<axis = 0>(x40, x40)";
