@@ -50,6 +50,23 @@ TEST_F(ExternalData, IsEmbeddedOnRequestAndInStreams) {
                    "needs a path"));
 }
 
+TEST_F(ExternalData, AnUnknownLocationBesideAKnownOneChangesNothing) {
+  const auto field = [](char tag, const std::string& bytes) {
+    return std::string{tag, static_cast<char>(bytes.size())} + bytes;
+  };
+  const std::string external = "\x70\x01";
+  const std::string unknown = "\x70\x0b";
+  const std::string tensor = "\x08\x03\x10\x02" + field('\x42', "a") +
+                             field('\x6a', field('\x0a', "location") + field('\x12', "w.bin"));
+  for (const std::string& locations : {external + unknown, unknown + external}) {
+    WriteFile("m.onnx", ModelWith("") + field('\x3a', field('\x2a', tensor + locations)));
+    EXPECT_EQ(WeightsAt("m.onnx"), "a=-ab;");
+    ASSERT_TRUE(IsOk(Convert("m.onnx", "out.onnx", DataMode::kEmbed)));
+    EXPECT_EQ(WeightsAt("out.onnx"), "a=-ab;");
+    EXPECT_NE(ReadFile("out.onnx").find(unknown), std::string::npos);
+  }
+}
+
 TEST_F(ExternalData, TakesAllButSmallTensorsOnRequest) {
   const std::string large(1024, 'l');
   WriteFile("m.onnx", ModelWith(Inline("small", large.substr(1)) + Inline("large", large)));

@@ -52,6 +52,9 @@ constexpr uint32_t Classify(uint32_t tag) {
   }
 }
 
+// To protobuf, any other value is an unknown field, and leaves the location as it was.
+bool IsKnownLocation(int32_t location) { return location == 0 || location == kExternalLocation; }
+
 std::string Shape(const TensorSpec& spec) {
   std::string text = StrCat(NameOf(spec.element), "[");
   for (const int64_t& dim : spec.dims) StrAppend(text, &dim == spec.dims.data() ? "" : ",", dim);
@@ -109,8 +112,10 @@ void TensorReader::ScanFields(std::string_view message, Scan& scan, TensorSpec& 
         scan.has_name = true;
         continue;
       case F::kDataLocation:
-        scan.location = reader.Int32();
-        if (scan.location == 0 || scan.location == kExternalLocation) continue;
+        if (const int32_t location = reader.Int32(); IsKnownLocation(location)) {
+          scan.location = location;
+          continue;
+        }
         break;
       case F::kRaw:
         scan.raw = reader.Bytes();
@@ -259,6 +264,10 @@ void TensorReader::GatherRider(Parts parts, uint32_t unmodelled, RiderBuilder& r
     for (wire::Reader reader = context_.Open(part); const uint32_t tag = reader.Next();) {
       if ((unmodelled & Bit(Classify(tag))) == 0) {
         reader.Skip(tag);
+        continue;
+      }
+      if (Classify(tag) == F::kDataLocation) {
+        if (!IsKnownLocation(reader.Int32())) rider.Add(reader.field());
         continue;
       }
       const std::string_view field = wire::SkipChecked(reader, tag, wire::OnnxTensorSchema());
