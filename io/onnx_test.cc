@@ -177,6 +177,19 @@ TEST(Onnx, DropsStrayValueInfoAfterAnEdit) {
   EXPECT_EQ(SaveToBytes(*model).value(), ModelWith("input { name: 'y' }"));
 }
 
+TEST(Onnx, AnUnknownAttributeKindBesideAKnownOneChangesNothing) {
+  const auto model_with = [](std::string_view kinds) {
+    return Wire(StrCat("graph { node { op_type: 'F' attribute { name: 'a' i: 3 ", kinds, " } } }"));
+  };
+  for (const char* kinds : {"20: 2 20: 99", "20: 99 20: 2"}) {
+    const std::unique_ptr<Model> model = LoadBinary(model_with(kinds)).value();
+    const Attribute& attribute = model->graph().first_node()->attributes()[0];
+    EXPECT_EQ(attribute.kind(), Attribute::Kind::kInt) << kinds;
+    EXPECT_EQ(attribute.i(), 3) << kinds;
+    EXPECT_EQ(SaveToBytes(*model).value(), model_with("20: 2 20: 99")) << kinds;
+  }
+}
+
 TEST(Onnx, WritesAChangedAttributeThatHadNoValue) {
   const auto model_with = [](std::string_view value) {
     return Wire(StrCat("graph { node { op_type: 'Foo' attribute { name: 'a' ", value, " } } }"));

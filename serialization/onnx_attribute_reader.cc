@@ -55,6 +55,9 @@ constexpr bool IsOneMessage(Kind kind) {
          kind == Kind::kType;
 }
 
+// To protobuf, any other value is an unknown field, and leaves the kind as it was.
+constexpr bool IsKnownKind(int32_t kind) { return kind >= 0 && kind < kNumAttributeKinds; }
+
 // The first version of ONNX did not state kinds, and hand-written text often does not.
 Kind KindHeldIn(uint32_t fields) {
   for (int number = 1; number < kNumAttributeKinds; ++number) {
@@ -73,13 +76,12 @@ struct AttributeReader::Scan {
 
   Kind FindKind() const {
     if (!Has(F::kKind)) return KindHeldIn(fields);
-    if (stated_kind < 0 || stated_kind >= kNumAttributeKinds) return Kind::kUndefined;
     const auto kind = static_cast<Kind>(stated_kind);
     return IsOneMessage(kind) && !Has(FieldOf(kind)) && reference.empty() ? Kind::kUndefined : kind;
   }
 
   uint32_t fields = 0;  // A bit for each.
-  int32_t stated_kind = 0;
+  int32_t stated_kind = 0;  // The last that is known.
   std::string_view name;
   std::string_view reference;
   float f = 0;
@@ -99,7 +101,7 @@ Attribute AttributeReader::Read(std::string_view message, ReadGraph read_graph) 
   if (is_reference) modelled |= Bit(F::kReference);
   if (kind != Kind::kUndefined) modelled |= Bit(F::kKind) | (is_reference ? 0 : Bit(FieldOf(kind)));
   RiderBuilder rider(context_.arena());
-  if ((scan.fields & ~modelled) != 0) GatherRider(message, ~modelled, rider);
+  if (const uint32_t rest = scan.fields & ~modelled; rest != 0) GatherRider(message, rest, rider);
   rider.SetFlag(kNoKind, !scan.Has(F::kKind));
   rider.SetFlag(kNoValue, kind <= Kind::kString && !scan.Has(FieldOf(kind)));
 
@@ -122,7 +124,11 @@ void AttributeReader::ScanFields(std::string_view message, Scan& scan) {
         scan.name = reader.Bytes();
         break;
       case F::kKind:
-        scan.stated_kind = reader.Int32();
+        if (const int32_t kind = reader.Int32(); IsKnownKind(kind)) {
+          scan.stated_kind = kind;
+        } else {
+          scan.fields |= Bit(kOtherField);
+        }
         break;
       case F::kReference:
         scan.reference = reader.Bytes();
@@ -153,6 +159,9 @@ void AttributeReader::ScanFields(std::string_view message, Scan& scan) {
         ++scan.num_messages;
     }
   }
+  // A packed list with no entries is as good as absent.
+  if (ints_.empty()) scan.fields &= ~Bit(F::kInts);
+  if (floats_.empty()) scan.fields &= ~Bit(F::kFloats);
 }
 
 Attribute AttributeReader::ReadValue(std::string_view message, const Scan& scan, Kind kind,
@@ -229,7 +238,11 @@ void AttributeReader::GatherRider(std::string_view message, uint32_t unmodelled,
                                   RiderBuilder& rider) {
   for (wire::Reader reader = context_.Open(message); const uint32_t tag = reader.Next();) {
     if ((unmodelled & Bit(Classify(tag))) == 0) {
-      reader.Skip(tag);
+      if (Classify(tag) != F::kKind) {
+        reader.Skip(tag);
+      } else if (!IsKnownKind(reader.Int32())) {
+        rider.Add(reader.field());
+      }
       continue;
     }
     const std::string_view field = wire::SkipChecked(reader, tag, wire::OnnxAttributeSchema());

@@ -15,6 +15,14 @@ graft_library(
 )
 
 graft_library(
+    name = "field_mutator",
+    srcs = ["field_mutator.cc"],
+    tags = ["manual"],
+    deps = ["//serialization:wire"],
+    alwayslink = True,
+)
+
+graft_library(
     name = "token_mutator",
     srcs = ["token_mutator.cc"],
     tags = ["manual"],
@@ -37,6 +45,7 @@ graft_library(
         "//passes/caffe2",
     ],
     "onnx": [
+        ":field_mutator",
         "//ir",
         "//serialization:onnx",
         "//serialization:wire",
