@@ -80,7 +80,7 @@ struct AttributeReader::Scan {
     return IsOneMessage(kind) && !Has(FieldOf(kind)) && reference.empty() ? Kind::kUndefined : kind;
   }
 
-  uint32_t fields = 0;  // A bit for each.
+  uint32_t fields = 0;      // A bit for each.
   int32_t stated_kind = 0;  // The last that is known.
   std::string_view name;
   std::string_view reference;
