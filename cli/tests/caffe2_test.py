@@ -1,4 +1,4 @@
-"""The verbs on Caffe2 nets. tests/caffe2/ compares results with real Caffe2."""
+"""The verbs on Caffe2 nets. tests/results/caffe2/ compares results with real Caffe2."""
 
 import json
 import re

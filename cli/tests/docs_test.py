@@ -31,7 +31,7 @@ RUN_BY_CI = {
     ],
     "scoreboard": [
         "./bazelw build //cli:graft",
-        "python3 tests/random_graphs/run.py --first 0 --count 5000 --keep /tmp/faults",
+        "python3 tests/results/random_graphs/run.py --first 0 --count 5000 --keep /tmp/faults",
     ],
     "python": ["pip install git+file:///path/to/graft", "pip wheel /path/to/graft"],
     "embedding": [
