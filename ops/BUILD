@@ -67,6 +67,13 @@ graft_library(
 )
 
 graft_library(
+    name = "flags",
+    hdrs = ["flags.h"],
+    visibility = ["//:internal"],
+    deps = ["//ir"],
+)
+
+graft_library(
     name = "type_lattice",
     srcs = ["type_lattice.cc"],
     hdrs = ["type_lattice.h"],
@@ -96,6 +103,7 @@ graft_library(
     ],
     implementation_deps = [
         ":dim_numbers",
+        ":flags",
         ":signature",
         ":type_lattice",
         "//ir:hash",

@@ -5,6 +5,7 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
+#include "graft/ops/flags.h"
 #include "graft/ops/inference_engine.h"
 #include "graft/ops/shape_rules/rules.h"
 #include "graft/ops/type_lattice.h"
@@ -50,35 +51,6 @@ bool IsPlain(const Node& node) {
     if (use.value() == nullptr) return false;
   }
   return node.output() != nullptr && !node.output()->is_pinned();
-}
-
-// Given anything but 0 and 1, runtimes differ on whether such an attribute is set.
-bool IsAmbiguousFlag(Attr key, int64_t value) {
-  if (value == 0 || value == 1) return false;
-  constexpr Attr kFlags[] = {Attr::kAlignCorners,
-                             Attr::kAllowzero,
-                             Attr::kAntialias,
-                             Attr::kCeilMode,
-                             Attr::kCountIncludePad,
-                             Attr::kExcludeOutside,
-                             Attr::kExclusive,
-                             Attr::kFmod,
-                             Attr::kInterleaved,
-                             Attr::kInverse,
-                             Attr::kIsCausal,
-                             Attr::kKeepdims,
-                             Attr::kLargest,
-                             Attr::kNewAxis,
-                             Attr::kNoopWithEmptyAxes,
-                             Attr::kOnesided,
-                             Attr::kPeriodic,
-                             Attr::kReverse,
-                             Attr::kSaturate,
-                             Attr::kSelectLastIndex,
-                             Attr::kSorted,
-                             Attr::kTrainingMode,
-                             Attr::kUpper};
-  return std::find(std::begin(kFlags), std::end(kFlags), key) != std::end(kFlags);
 }
 
 bool IsDerived(const Value* value) {

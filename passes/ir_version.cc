@@ -1,6 +1,7 @@
 #include "graft/passes/ir_version.h"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 
 #include "graft/ir/status.h"
@@ -17,6 +18,20 @@ int64_t VersionOfOpset(int64_t opset) {
   int64_t version = kOldestVersion;
   for (const int64_t last : kLastOpsets) version += opset > last ? 1 : 0;
   return version;
+}
+
+// Likewise for `ai.onnx.ml`.
+int64_t VersionOfMlOpset(int64_t opset) {
+  constexpr int64_t kVersions[] = {kOldestVersion, 6, 8, 9, 10};
+  return kVersions[std::clamp<int64_t>(opset, 1, std::size(kVersions)) - 1];
+}
+
+int64_t VersionOfImports(const Opsets& opsets) {
+  constexpr int64_t kTrainingSince = 7;
+  const bool trains = opsets.VersionOf("ai.onnx.preview.training") > 0;
+  return std::max({VersionOfOpset(opsets.VersionOf(kOnnxDomain)),
+                   VersionOfMlOpset(opsets.VersionOf(kMlDomain)),
+                   trains ? kTrainingSince : kOldestVersion});
 }
 
 int64_t VersionOf(ElementType element) {
@@ -132,7 +147,7 @@ void Apply(Model& model, int64_t version) {
 }
 
 int64_t FittingVersion(const Model& model) {
-  return std::max(Needs(model).version(), VersionOfOpset(model.opsets().VersionOf(kOnnxDomain)));
+  return std::max(Needs(model).version(), VersionOfImports(model.opsets()));
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace graft {
 // that are constants at version 3 stay constants: above it they stop being inputs. Linear.
 absl::Status SetIrVersion(Model& model, int64_t version);
 
-// Raises the IR version, if need be, to what the content needs and the default opset came with.
+// Raises the IR version, if need be, to what the content needs and the standard opsets came with.
 void RaiseIrVersion(Model& model);
 
 // Lowers it to that, but to 3 only if no initializer would have to become an input.

@@ -16,6 +16,7 @@ graft_library(
         "formula.h",
     ],
     implementation_deps = [
+        "//ops:dim_math",
         "//ops:dim_numbers",
         "//ops:registry",
         "//ops:signature",

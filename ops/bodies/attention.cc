@@ -13,14 +13,13 @@ constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
 // [batch, length, heads * size] => [batch, length, heads, size].
 Value* SplitHeads(Value* x, int64_t heads, const Formula& f) {
-  const Dim width = x->type().dim(2);
-  return f.Regroup(x, {0, 0, heads, width.is_number() ? width.number() / heads : -1});
+  return f.ReshapeTail(x, 2,
+                       f.Concat({f.List({heads}), f(Op::kDiv, {f.Extent(x, 2), f.Int(heads)})}));
 }
 
 // [batch, length, heads, size] => [batch, length, heads * size].
 Value* JoinHeads(Value* x, const Formula& f) {
-  Value* width = f(Op::kMul, {f.Extent(x, 2), f.Extent(x, 3)});
-  return f(Op::kReshape, {x, f.Concat({f.List({0, 0}), width})});
+  return f.ReshapeTail(x, 2, f(Op::kMul, {f.Extent(x, 2), f.Extent(x, 3)}));
 }
 
 // `extent`, a list of one, raised to `power`, in the element type of `like`.
@@ -160,7 +159,7 @@ Expansion ExpandRotaryEmbedding(const Node& node, const Formula& f) {
   Results parts = {real, imaginary};
   if (is_interleaved) {
     Value* pairs = f.Concat({f.Unsqueeze(real, {4}), f.Unsqueeze(imaginary, {4})}, 4);
-    parts = {f(Op::kReshape, {pairs, f.Concat({f.List({0, 0, 0}), end})})};
+    parts = {f.ReshapeTail(pairs, 3, end)};
   }
   if (partial > 0) parts.push_back(f(Op::kSlice, {x, end, f.List({Formula::kToTheEnd}), last}));
   Value* y = parts.size() == 1 ? parts[0] : f.Concat(parts, 3);

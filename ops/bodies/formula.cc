@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
 
+#include "absl/container/inlined_vector.h"
+#include "graft/ops/dim_math.h"
 #include "graft/ops/dim_numbers.h"
 
 namespace graft::internal {
@@ -28,7 +31,24 @@ bool CanHold(ElementType type, double number) {
   return number < bound && number >= (IsSignedInteger(type) ? -bound : 0);
 }
 
+// No element of this list of sizes is ever 0.
+bool HasNoZero(const Value* sizes) {
+  if (const std::optional<IntList> numbers = ConstantInts(sizes)) {
+    return std::count(numbers->begin(), numbers->end(), 0) == 0;
+  }
+  const Contents* contents = sizes->contents();
+  return contents != nullptr && std::all_of(contents->elements.begin(), contents->elements.end(),
+                                            [](Dim size) { return LowerBound(size) > 0; });
+}
+
 }  // namespace
+
+double LargestFinite(ElementType type) {
+  if (type == ElementType::kFloat16) return 65504;
+  if (type == ElementType::kBfloat16) return 0x1.FEp127;
+  if (type == ElementType::kDouble) return std::numeric_limits<double>::max();
+  return std::numeric_limits<float>::max();
+}
 
 Value* Formula::operator()(Op op, Inputs inputs, Attributes attributes) const {
   Value* result = builder_.Add(op, inputs, attributes);
@@ -82,6 +102,19 @@ Value* Formula::Extent(Value* x, int64_t axis) const {
   return (*this)(Op::kShape, {x}, {Attribute::Int(Attr::kEnd, axis + 1), start});
 }
 
+Value* Formula::Volume(Value* x, int64_t first) const {
+  const Formula& f = *this;
+  if (x->type().rank() <= first) {
+    Value* extents = f(Op::kShape, {x}, {Attribute::Int(Attr::kStart, first)});
+    return Reduce(Op::kReduceProd, Concat({extents, List({1})}), nullptr, true);
+  }
+  Value* volume = Extent(x, first);
+  for (int64_t axis = first + 1; axis < x->type().rank(); ++axis) {
+    volume = f(Op::kMul, {volume, Extent(x, axis)});
+  }
+  return volume;
+}
+
 Value* Formula::Iota(Value* count) const {
   if (const int64_t size = ConstantInt(count).value_or(-1); size >= 0 && size <= kMaxListedIota) {
     IntList numbers(size);
@@ -92,10 +125,38 @@ Value* Formula::Iota(Value* count) const {
 }
 
 Value* Formula::Reshape(Value* x, Value* shape) const {
-  const std::optional<IntList> sizes = ConstantInts(shape);
-  const bool may_hold_zero = !sizes || std::count(sizes->begin(), sizes->end(), 0) > 0;
-  if (!may_hold_zero || final_opset_ < kAllowZeroSince) return (*this)(Op::kReshape, {x, shape});
+  // An older opset pays for `allowzero` with a test at run time, unless the data is plainly empty.
+  const bool allows_zero = final_opset_ >= kAllowZeroSince || exact_ ||
+                           shape->constant() != nullptr || x->type().count() == 0;
+  if (HasNoZero(shape) || !allows_zero) return (*this)(Op::kReshape, {x, shape});
   return (*this)(Op::kReshape, {x, shape}, {Attribute::Int(Attr::kAllowzero, 1)});
+}
+
+Value* Formula::ReshapeTail(Value* x, int64_t num_kept, Value* tail) const {
+  const Formula& f = *this;
+  if (HasNoZero(tail)) return f(Op::kReshape, {x, Concat({List(IntList(num_kept, 0)), tail})});
+  return Reshape(x, Concat({f(Op::kShape, {x}, {Attribute::Int(Attr::kEnd, num_kept)}), tail}));
+}
+
+Value* Formula::Regroup(Value* x, Ints shape) const {
+  const Formula& f = *this;
+  const int64_t num_kept = std::count(shape.begin(), shape.end(), 0);
+  bool may_keep_zero = false;
+  for (int64_t axis = 0; axis < num_kept; ++axis) {
+    may_keep_zero = may_keep_zero || LowerBound(x->type().dim(axis)) < 1;
+  }
+  if (!may_keep_zero || std::count(shape.begin(), shape.end(), -1) == 0) {
+    return f(Op::kReshape, {x, List(shape)});
+  }
+  // Reshape cannot work out a -1 beside an extent of 0.
+  const Ints tail = shape.subspan(num_kept);
+  Value* rest = Volume(x, num_kept);
+  for (const int64_t size : tail) {
+    if (size > 1) rest = f(Op::kDiv, {rest, Int(size)});
+  }
+  absl::InlinedVector<Value*, 4> sizes;
+  for (const int64_t size : tail) sizes.push_back(size == -1 ? rest : List({size}));
+  return ReshapeTail(x, num_kept, sizes.size() == 1 ? rest : Concat(sizes));
 }
 
 Value* Formula::PadTo(Value* x, Value* length, double filler) const {

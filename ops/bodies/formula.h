@@ -26,9 +26,13 @@ class Formula {
 
   static constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
 
-  // `builder` inserts before `position`.
-  Formula(Builder& builder, Node& position, Cloner& cloner, int64_t final_opset)
-      : builder_(builder), position_(position), cloner_(cloner), final_opset_(final_opset) {}
+  // `builder` inserts before `position`. `exact` is as in ConvertOpsetOptions.
+  Formula(Builder& builder, Node& position, Cloner& cloner, int64_t final_opset, bool exact)
+      : builder_(builder),
+        position_(position),
+        cloner_(cloner),
+        final_opset_(final_opset),
+        exact_(exact) {}
 
   Builder& builder() const { return builder_; }
   // For the subgraphs of the node that is being replaced.
@@ -51,13 +55,17 @@ class Formula {
 
   // One extent, as a list of one.
   Value* Extent(Value* x, int64_t axis) const;
+  // The product of the extents from axis `first` on, as a list of one.
+  Value* Volume(Value* x, int64_t first) const;
   // 0, 1, ... below `count`, a list of one.
   Value* Iota(Value* count) const;
 
-  // A 0 in `shape` is that size.
+  // A 0 in `shape` is that size. Before opset 14, a computed one is so only if `exact`.
   Value* Reshape(Value* x, Value* shape) const;
-  // A 0 in `shape` copies an extent.
-  Value* Regroup(Value* x, Ints shape) const { return (*this)(Op::kReshape, {x, List(shape)}); }
+  // Keeps the first `num_kept` axes, and gives the rest the shape `tail`, which has no -1.
+  Value* ReshapeTail(Value* x, int64_t num_kept, Value* tail) const;
+  // Zeros at the front of `shape` keep those axes. A -1 takes the rest, even if they are empty.
+  Value* Regroup(Value* x, Ints shape) const;
   Value* Transpose(Value* x, Ints perm) const { return builder_.Transpose(x, perm); }
   Value* Concat(Inputs parts, int64_t axis = 0) const {
     return (*this)(Op::kConcat, parts, {Attribute::Int(Attr::kAxis, axis)});
@@ -76,7 +84,11 @@ class Formula {
   Node& position_;
   Cloner& cloner_;
   int64_t final_opset_;
+  bool exact_;
 };
+
+// Of a float type of 16 to 64 bits. It is float's for any other type.
+double LargestFinite(ElementType type);
 
 inline ElementType ElementOf(const Value* value) { return value->type().element(); }
 

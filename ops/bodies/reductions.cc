@@ -41,11 +41,6 @@ Value* RootMeanSquare(Value* x, Value* axes, const Node& node, const Formula& f)
            {f(Op::kAdd, {mean, f.Like(x, node.Float(Attr::kEpsilon, kDefaultEpsilon))})});
 }
 
-double LargestFinite(ElementType type) {
-  if (type == ElementType::kFloat16) return 65504;
-  return type == ElementType::kDouble ? 1.7e308 : 3.38e38;
-}
-
 // Taking out the maximum keeps Exp from overflowing. An infinite one would make NaNs.
 Value* LogSumExp(Value* x, const Node& node, const Formula& f) {
   Value* axes = node.input(1);
@@ -113,13 +108,14 @@ Expansion ExpandRmsNormalization(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandGroupNormalization(const Node& node, const Formula& f) {
+  if (node.Int(Attr::kNumGroups) <= 0) return Invalid("its number of groups is not positive");
   Value* x = node.input(0);
   Value* axes = f.List({2});
   Value* groups = f.Regroup(Stashed(node, f), {0, node.Int(Attr::kNumGroups), -1});
   Value* centered = f(Op::kSub, {groups, f.Reduce(Op::kReduceMean, groups, axes, true)});
   Value* normalized = f(Op::kDiv, {centered, RootMeanSquare(centered, axes, node, f)});
-  Value* channels = f(Op::kReshape, {f.CastLike(normalized, x),
-                                     f.Concat({f.List({0}), f.Extent(x, 1), f.List({-1})})});
+  Value* tail = f.Concat({f.Extent(x, 1), f.Volume(x, 2)});
+  Value* channels = f.ReshapeTail(f.CastLike(normalized, x), 1, tail);
   Value* scaled = f(Op::kMul, {channels, f.Unsqueeze(node.input(1), {1})});
   Value* shifted = f(Op::kAdd, {scaled, f.Unsqueeze(node.input(2), {1})});
   return Results{f.Reshape(shifted, f(Op::kShape, {x}))};

@@ -132,8 +132,15 @@ Expansion ExpandClip(const Node& node, const Formula& f) {
   const auto scalar = [&](Value* bound) {
     return bound->type().rank() > 0 ? f.Regroup(bound, {}) : bound;
   };
-  if (node.input(1) != nullptr) y = f(Op::kMax, {y, scalar(node.input(1))});
-  if (node.input(2) != nullptr) y = f(Op::kMin, {y, scalar(node.input(2))});
+  for (const size_t index : {1, 2}) {
+    const Op op = index == 1 ? Op::kMax : Op::kMin;
+    if (node.input(index) != nullptr) {
+      y = f(op, {y, scalar(node.input(index))});
+    } else if (IsFloat(ElementOf(y))) {  // An absent bound still makes an infinity finite.
+      const double largest = LargestFinite(ElementOf(y));
+      y = f(op, {y, f.Like(y, index == 1 ? -largest : largest)});
+    }
+  }
   return Results{y};
 }
 
@@ -151,10 +158,16 @@ Expansion ExpandRange(const Node& node, const Formula& f) {
   if (IsInteger(element)) {
     Value* almost_a_step = f(Op::kSub, {delta, f(Op::kSign, {delta})});
     count = f(Op::kDiv, {f(Op::kAdd, {span, almost_a_step}), delta});
+    count = f(Op::kMax, {count, f.Int(0)});
   } else {
-    count = f(Op::kCeil, {f(Op::kDiv, {span, delta})});
+    // A quotient in float may round down to a whole number, and lose the last element.
+    Value* ratio =
+        f(Op::kDiv, {f.Cast(span, ElementType::kDouble), f.Cast(delta, ElementType::kDouble)});
+    ratio = f(Op::kMax, {ratio, f.Like(ratio, 0)});
+    Value* whole = f.Cast(ratio, ElementType::kInt64);
+    Value* has_rest = f(Op::kGreater, {ratio, f.Cast(whole, ElementType::kDouble)});
+    count = f(Op::kAdd, {whole, f.Cast(has_rest, ElementType::kInt64)});
   }
-  count = f.Cast(f(Op::kMax, {count, f.Like(span, 0)}), ElementType::kInt64);
   Value* steps = f.Cast(CountUp(f.Regroup(count, {1}), f), wide);
   return Results{f.Cast(f(Op::kAdd, {start, f(Op::kMul, {steps, delta})}), element)};
 }

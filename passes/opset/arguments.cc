@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <string_view>
 
 #include "graft/ops/dim_math.h"
+#include "graft/ops/signature.h"
 #include "graft/passes/opset/axes.h"
 #include "graft/passes/opset/step.h"
 
@@ -13,13 +16,17 @@ namespace {
 
 // Lists of ints, between an attribute and an input.
 
+bool IsRequired(const Step& s, size_t input) {
+  return SignatureOf(s.node.op(), s.opset)->input(input)->presence ==
+         Parameter::Presence::kRequired;
+}
+
 Obstacle MoveToInput(Step& s, Attr key, size_t index) {
   const Attribute* list = s.node.FindAttribute(key);
   if (list != nullptr && list->is_reference() && s.host.IsAlwaysBound(s.node, *list)) {
     const Attribute value = Attribute::Reference(Attr::kValueInts, list->kind(), list->reference());
     s.node.SetInput(index, s.f(Op::kConstant, {}, {value}));
-  } else if (const IntList numbers = s.Ints(key);
-             !numbers.empty() || key == Attr::kPads || key == Attr::kStarts || key == Attr::kEnds) {
+  } else if (const IntList numbers = s.Ints(key); !numbers.empty() || IsRequired(s, index)) {
     s.node.SetInput(index, s.f.List(numbers));
   }
   s.node.RemoveAttribute(key);
@@ -110,11 +117,32 @@ Obstacle LowerSplitSizes(Step& s) {
   return s.Replace(parts);
 }
 
+constexpr std::string_view kSplitIsNotEmpty =
+    "from opset 18 Split counts its parts, so an axis of unknown size is taken not to be empty; "
+    "--exact computes their sizes";
+
+Obstacle CountParts(Step& s) {
+  s.node.ResizeInputs(1);
+  s.SetInt(Attr::kNumOutputs, static_cast<int64_t>(s.node.num_outputs()));
+  return kDone;
+}
+
+// onnxruntime refuses `num_outputs` on an empty axis.
 Obstacle RaiseEvenSplit(Step& s) {
-  if (s.node.input(1) == nullptr) {
-    s.node.ResizeInputs(1);
-    s.SetInt(Attr::kNumOutputs, static_cast<int64_t>(s.node.num_outputs()));
+  if (s.node.input(1) != nullptr) return kDone;
+  const Formula& f = s.f;
+  const auto count = static_cast<int64_t>(s.node.num_outputs());
+  if (const Attribute* given = s.node.FindAttribute(Attr::kAxis);
+      given != nullptr && given->is_reference() && s.host.MayAssume(kSplitIsNotEmpty)) {
+    return CountParts(s);
   }
+  const int64_t axis = s.Int(Attr::kAxis);
+  const Dim total = s.x()->type().dim(axis);
+  if (LowerBound(total) > 0 || (!total.Is(0) && s.host.MayAssume(kSplitIsNotEmpty))) {
+    return CountParts(s);
+  }
+  Value* part = f(Op::kDiv, {f.Extent(s.x(), axis), f.Int(count)});
+  s.node.SetInput(1, f.Concat(Results(count, part)));
   return kDone;
 }
 
@@ -211,31 +239,42 @@ Obstacle LowerPadMode(Step& s) {
 
 // Clip. An absent attribute is the greatest float; an absent input, the greatest of the type.
 
+constexpr float kGreatestFloat = std::numeric_limits<float>::max();
+
 Obstacle RaiseClip(Step& s) {
-  constexpr float kGreatest = std::numeric_limits<float>::max();
+  const ElementType element = ElementOf(s.x());
   for (const size_t index : {1, 2}) {
     const Attr key = index == 1 ? Attr::kMin : Attr::kMax;
     if (const Attribute* bound = s.Find(key)) {
       s.node.SetInput(index, s.f.Like(s.x(), bound->f()));
-    } else if (ElementOf(s.x()) == ElementType::kDouble) {
-      s.node.SetInput(index, s.f.Like(s.x(), index == 1 ? -kGreatest : kGreatest));
+    } else if (element == ElementType::kDouble || element == ElementType::kFloat16) {
+      s.node.SetInput(index, s.f.Like(s.x(), index == 1 ? -kGreatestFloat : kGreatestFloat));
     }
     s.node.RemoveAttribute(key);
   }
   return kDone;
 }
 
-Obstacle LowerClip(Step& s) {
-  const std::optional<float> low = AsFloat(s.node.input(1));
-  const std::optional<float> high = AsFloat(s.node.input(2));
-  const bool may_omit = ElementOf(s.x()) != ElementType::kDouble;
-  if (IsInteger(ElementOf(s.x())) || !(low || (may_omit && s.node.input(1) == nullptr)) ||
-      !(high || (may_omit && s.node.input(2) == nullptr))) {
-    return "its bounds are not constant floats";
+// The lower bound for a `sign` of -1, and the upper one for 1.
+std::optional<float> ClipBound(const Step& s, float sign) {
+  const Value* given = s.node.input(sign < 0 ? 1 : 2);
+  if (given == nullptr) {
+    if (ElementOf(s.x()) == ElementType::kDouble) return std::nullopt;
+    return sign * static_cast<float>(LargestFinite(ElementOf(s.x())));
   }
-  if (high) s.node.SetAttribute(Attribute::Float(Attr::kMax, *high));
+  const std::optional<float> bound = AsFloat(given);
+  // In onnxruntime a NaN bounds nothing as an input, and is refused as an attribute.
+  return bound && std::isnan(*bound) ? sign * std::numeric_limits<float>::infinity() : bound;
+}
+
+Obstacle LowerClip(Step& s) {
+  const std::optional<float> low = ClipBound(s, -1);
+  const std::optional<float> high = ClipBound(s, 1);
+  if (IsInteger(ElementOf(s.x())) || !low || !high) return "its bounds are not constant floats";
+  if (*high != kGreatestFloat) s.node.SetAttribute(Attribute::Float(Attr::kMax, *high));
   // Crossed bounds give the upper one, but onnxruntime refuses them as attributes.
-  if (low) s.node.SetAttribute(Attribute::Float(Attr::kMin, std::min(*low, high.value_or(*low))));
+  const float least = std::min(*low, *high);
+  if (least != -kGreatestFloat) s.node.SetAttribute(Attribute::Float(Attr::kMin, least));
   s.node.ResizeInputs(1);
   return kDone;
 }
@@ -251,13 +290,23 @@ Obstacle RaiseTopK(Step& s) {
 Obstacle LowerTopK(Step& s) {
   const std::optional<IntList> k = s.Known(1);
   if (!k || k->size() != 1) return "its k is computed at run time";
+  if ((*k)[0] < 1) return "its k is not positive";
   s.SetInt(Attr::kK, (*k)[0]);
   s.node.ResizeInputs(1);
   return kDone;
 }
 
+void WarnOfMask(Step& s) {
+  if (s.node.output(1) != nullptr && !s.node.output(1)->is_unused()) {
+    s.warning = "onnxruntime fills its mask with zeros before opset 12, and with ones from 12 on";
+  }
+}
+
+// Only training reads the ratio, but as an input it must be in [0, 1).
 Obstacle RaiseDropout(Step& s) {
-  if (const Attribute* ratio = s.Find(Attr::kRatio)) {
+  WarnOfMask(s);
+  const Attribute* ratio = s.Find(Attr::kRatio);
+  if (ratio != nullptr && ratio->f() >= 0 && ratio->f() < 1) {
     s.node.SetInput(1, s.f.builder().Scalar(ElementType::kFloat, ratio->f()));
   }
   s.node.RemoveAttribute(Attr::kRatio);
@@ -268,6 +317,7 @@ Obstacle LowerDropout(Step& s) {
   if (s.node.input(2) != nullptr && ConstantInt(s.node.input(2)) != 0) {
     return "it may be in training mode";
   }
+  WarnOfMask(s);
   if (const std::optional<float> ratio = AsFloat(s.node.input(1))) {
     s.node.SetAttribute(Attribute::Float(Attr::kRatio, *ratio));
   }

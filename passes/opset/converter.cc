@@ -7,6 +7,7 @@
 
 #include "graft/ir/clone.h"
 #include "graft/ir/status.h"
+#include "graft/ops/flags.h"
 #include "graft/ops/signature.h"
 #include "graft/passes/inline/size.h"
 #include "graft/passes/ir_version.h"
@@ -63,8 +64,8 @@ const Value* FindMisfit(const Node& node, const Signature& signature, size_t& in
   return nullptr;
 }
 
-// From opset 18 on, ONNX's checker fails on a MeanVarianceNormalization that leaves out its axes.
-constexpr int64_t kReduceAxesAsInputSince = 18;
+// From opset 13 on, ONNX's checker fails on a MeanVarianceNormalization that leaves out its axes.
+constexpr int64_t kAxesCheckedSince = 13;
 void SpellOutAxes(Node& node) {
   if (node.op() == Op::kMeanVarianceNormalization && node.FindAttribute(Attr::kAxes) == nullptr) {
     node.SetAttribute(Attribute::Ints(Attr::kAxes, {0, 2, 3}));
@@ -115,6 +116,12 @@ class Converter {
     Blocker blocker;
   };
 
+  struct Warning {
+    std::string first_node;
+    uint64_t count = 0;
+    uint64_t last_origin = 0;
+  };
+
   // A main graph, or a function's body and the graphs among its defaults.
   void ConvertRoot(const std::vector<Graph*>& graphs, Opsets& opsets, int64_t target) {
     for (const Graph* graph : graphs) {
@@ -134,8 +141,7 @@ class Converter {
       if (!node->op_name().domain.empty() || node->callee() != nullptr) continue;
       const int64_t opset = bench_.OpsetOf(*node);
       const OpSchema* schema = registry_.Find(node->op_name(), opset);
-      if (opset < kReduceAxesAsInputSince && target_ >= kReduceAxesAsInputSince)
-        SpellOutAxes(*node);
+      if (opset < target_ && target_ >= kAxesCheckedSince) SpellOutAxes(*node);
       const bool is_unchanged =
           opset == target_ ||
           (schema != nullptr && schema == registry_.Find(node->op_name(), target_));
@@ -178,7 +184,7 @@ class Converter {
       ++unexpanded_[StrCat(NameOf(node.op()), " stays where ", failure.cause)];
     }
     Failure failure = Move(node, target_);
-    if (!failure && !node.is_erased()) failure = FitTypes(node);
+    if (!failure && !node.is_erased()) failure = FitTarget(node);
     if (failure && has_body && !expands_first && !failure.is_spoiled && !Expand(node)) return {};
     return failure;
   }
@@ -192,6 +198,12 @@ class Converter {
     if (schema == nullptr) return {StrCat("opset ", opset, " has no such operator")};
     if (opset < kOldestOpset && schema != StandardSchema(node.op(), kOldestOpset)) {
       return {StrCat("graft converts its operator only from opset ", kOldestOpset, " on")};
+    }
+    for (const Attribute& flag : node.attributes()) {
+      if (!flag.is_reference() && IsAmbiguousFlag(flag.key(), flag.i())) {
+        return {StrCat("its flag ", Quoted(flag.name()), " is ", flag.i(),
+                       ", on which runtimes differ")};
+      }
     }
     return {std::string(MessageOf(SignatureOf(*schema)->Check(node)))};
   }
@@ -254,6 +266,8 @@ class Converter {
       } else if (obstacle != kDone) {
         failure.cause = StrCat(obstacle, " (the operator changed in opset ", opset, ")");
       }
+      // The nodes that steps and bodies add are sound by construction.
+      if (!failure && step.warning != nullptr && node.op() == origin_op_) Warn(step.warning);
       return failure ? Results() : std::move(step.replacement);
     });
     return failure;
@@ -265,9 +279,13 @@ class Converter {
     }
   }
 
-  Failure FitTypes(Node& node) {
+  Failure FitTarget(Node& node) {
+    const Signature& signature = *SignatureOf(node.op(), target_);
+    if (const absl::Status status = signature.Check(node); !status.ok()) {
+      return {StrCat("in opset ", target_, " ", MessageOf(status))};
+    }
     size_t index = 0;
-    const Value* misfit = FindMisfit(node, *SignatureOf(node.op(), target_), index);
+    const Value* misfit = FindMisfit(node, signature, index);
     if (misfit == nullptr) return {};
     ++result_.type_misfits;
     Failure failure = {StrCat("in opset ", target_, " it cannot ",
@@ -284,6 +302,13 @@ class Converter {
     return failure;
   }
 
+  // About the model's own node. Nodes with the same operator and cause share a notice.
+  void Warn(std::string_view cause) {
+    Warning& warning = warnings_[{origin_op_, std::string(cause)}];
+    if (std::exchange(warning.last_origin, num_origins_) == num_origins_) return;
+    if (warning.count++ == 0) warning.first_node = origin_;
+  }
+
   void Report() {
     std::vector<Blocker>& blockers = result_.blockers;
     uint64_t last_origin = 0;
@@ -295,6 +320,12 @@ class Converter {
     }
     std::vector<std::string>& notices = result_.report.notices;
     notices.insert(notices.end(), bench_.notices().begin(), bench_.notices().end());
+    for (const auto& [key, warning] : warnings_) {
+      const std::string others =
+          warning.count > 1 ? StrCat(" and ", warning.count - 1, " more") : "";
+      notices.push_back(
+          StrCat("the results of ", warning.first_node, others, " may change: ", key.second));
+    }
     for (const auto& [text, count] : unexpanded_) {
       notices.push_back(StrCat(text, " (", count, count == 1 ? " node)" : " nodes)"));
     }
@@ -316,6 +347,7 @@ class Converter {
 
   std::vector<Stuck> stuck_;
   std::map<std::string, uint64_t> unexpanded_;
+  std::map<std::pair<Op, std::string>, Warning> warnings_;
 };
 
 }  // namespace

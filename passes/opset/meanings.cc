@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "graft/ops/dim_math.h"
@@ -255,6 +256,35 @@ Obstacle LowerScan(Step& s) {
   return s.Replace(results);
 }
 
+// Branches.
+
+bool ShapesClash(const Type* a, const Type* b) {
+  if (a == nullptr || b == nullptr || !a->has_rank() || !b->has_rank()) return false;
+  const auto may_agree = [](Dim x, Dim y) {
+    return !x.is_number() || !y.is_number() || x.number() == y.number();
+  };
+  return !std::equal(a->dims().begin(), a->dims().end(), b->dims().begin(), b->dims().end(),
+                     may_agree);
+}
+
+// Before opset 11 both branches give the same shapes. ONNX's checker also reads the declared ones.
+Obstacle LowerIf(Step& s) {
+  if (s.Find(Attr::kThenBranch) == nullptr || s.Find(Attr::kElseBranch) == nullptr) return kDone;
+  const Graph& a = *s.node.Subgraph(Attr::kThenBranch);
+  const Graph& b = *s.node.Subgraph(Attr::kElseBranch);
+  for (size_t i = 0; i < std::min(a.num_outputs(), b.num_outputs()); ++i) {
+    for (const Type* one : {&a.output(i)->type(), a.port(i).declared_type}) {
+      for (const Type* other : {&b.output(i)->type(), b.port(i).declared_type}) {
+        if (ShapesClash(one, other)) return "its branches give different shapes";
+      }
+    }
+    if (!ProvablySameShape(a.output(i)->type(), b.output(i)->type())) {
+      s.warning = "before opset 11 its branches must give the same shapes, and they may not";
+    }
+  }
+  return kDone;
+}
+
 // Dropout's mask had the type of the data, and since 10 is bool.
 Obstacle ConvertMask(Step& s, int64_t to_opset) {
   if (!IsUsed(s.node.output(1))) {
@@ -276,6 +306,17 @@ Obstacle LowerMask(Step& s) { return ConvertMask(s, s.opset - 1); }
 Value* EmptyLike(const Step& s) {
   const Formula& f = s.f;
   return f.CastLike(f(Op::kConstantOfShape, {f(Op::kMax, {s.node.input(1), f.Int(0)})}), s.x());
+}
+
+// If all sizes but one are positive numbers, those and a -1, which may stand for 0.
+std::optional<IntList> WithOneOpenSize(const Contents* contents) {
+  if (contents == nullptr) return std::nullopt;
+  IntList sizes;
+  for (const Dim size : contents->elements) {
+    sizes.push_back(size.is_number() && size.number() > 0 ? size.number() : -1);
+  }
+  if (std::count(sizes.begin(), sizes.end(), -1) != 1) return std::nullopt;
+  return sizes;
 }
 
 // The attribute only matters if the shape holds a 0, and then the data is empty.
@@ -306,6 +347,9 @@ Obstacle LowerAllowZero(Step& s) {
     return kDone;
   }
   const Formula& f = s.f;
+  if (const std::optional<IntList> sizes = WithOneOpenSize(contents)) {
+    return s.Replace({f(Op::kReshape, {s.x(), f.List(*sizes)})});
+  }
   Value* has_none = f(Op::kEqual, {f(Op::kSize, {s.x()}), f.Int(0)});
   const Attribute empty = f.Body("empty", [&](Graph& graph) { graph.AddOutput(EmptyLike(s)); });
   const Attribute full = f.Body("not_empty", [&](Graph& graph) {
@@ -320,9 +364,10 @@ Obstacle LowerDepthToSpace(Step& s) {
   const Formula& f = s.f;
   const int64_t size = s.Int(Attr::kBlocksize);
   // Reorders the channels from [channel, row, column] to [row, column, channel].
-  Value* blocks =
-      f(Op::kReshape,
-        {s.x(), f.Concat({f.List({0, -1, size, size}), f.Extent(s.x(), 2), f.Extent(s.x(), 3)})});
+  if (size <= 0) return "its block size is not positive";
+  Value* channels = f(Op::kDiv, {f(Op::kDiv, {f.Extent(s.x(), 1), f.Int(size)}), f.Int(size)});
+  Value* blocks = f.ReshapeTail(
+      s.x(), 1, f.Concat({channels, f.List({size, size}), f.Extent(s.x(), 2), f.Extent(s.x(), 3)}));
   Value* swapped = f.Transpose(blocks, {0, 2, 3, 1, 4, 5});
   s.node.RemoveAttribute(Attr::kMode);
   return s.Replace({s.Remake({f.Reshape(swapped, f(Op::kShape, {s.x()}))}).output()});
@@ -354,9 +399,17 @@ Obstacle LowerTrilu(Step& s) {
   if (element == ElementType::kUndefined) return kUnknownElement;
   if (element == ElementType::kString) return "it holds strings";
   Value* diagonal = f.Unsqueeze(f.Iota(f.Extent(s.x(), -2)), {1});
-  if (s.node.input(1) != nullptr) diagonal = f(Op::kAdd, {diagonal, s.node.input(1)});
-  Value* is_cut = f(s.Int(Attr::kUpper, 1) != 0 ? Op::kLess : Op::kGreater,
-                    {f.Iota(f.Extent(s.x(), -1)), diagonal});
+  Value* columns = f.Iota(f.Extent(s.x(), -1));
+  if (Value* k = s.node.input(1)) {
+    constexpr int64_t kSafe = std::numeric_limits<int32_t>::max();
+    if (const std::optional<int64_t> known = ConstantInt(k); known > -kSafe && known < kSafe) {
+      diagonal = f(Op::kAdd, {diagonal, k});
+    } else {  // That sum might overflow.
+      columns = f(Op::kSub, {columns, diagonal});
+      diagonal = k;
+    }
+  }
+  Value* is_cut = f(s.Int(Attr::kUpper, 1) != 0 ? Op::kLess : Op::kGreater, {columns, diagonal});
   if (element == ElementType::kBool)
     return s.Replace({f(Op::kAnd, {f(Op::kNot, {is_cut}), s.x()})});
   return s.Replace({f(Op::kWhere, {is_cut, f.Like(s.x(), 0), s.x()})});
@@ -369,13 +422,26 @@ bool IsSmallHalfInteger(std::optional<double> number) {
   return number && std::abs(*number) <= 64 && std::floor(2 * *number) == 2 * *number;
 }
 
+bool FitsFloat(const Value* value) {
+  const ElementType element = ElementOf(value);
+  if (element == ElementType::kUndefined) return false;
+  if (element == ElementType::kFloat || BitsOf(element) <= 16) return true;
+  const std::optional<NumberList> numbers = ConstantNumbers(value);
+  return numbers && std::all_of(numbers->begin(), numbers->end(), [](double number) {
+           return std::abs(number) <= std::numeric_limits<float>::max() &&
+                  static_cast<float>(number) == number;
+         });
+}
+
+// A rounded exponent may turn from odd to even, so the base is widened to a type that holds it.
 Obstacle LowerPow(Step& s) {
   if (ElementOf(s.x()) == ElementType::kUndefined) return kUnknownElement;
   if (!IsFloat(ElementOf(s.x()))) return "its base is an integer";
   Value* exponent = s.node.input(1);
-  if (BitsOf(ElementOf(s.x())) == 16 && ElementOf(exponent) != ElementOf(s.x()) &&
+  const ElementType wide = FitsFloat(exponent) ? ElementType::kFloat : ElementType::kDouble;
+  if (BitsOf(ElementOf(s.x())) < BitsOf(wide) && ElementOf(exponent) != ElementOf(s.x()) &&
       !IsSmallHalfInteger(ConstantNumber(exponent))) {
-    Value* power = s.Remake({s.f.Cast(s.x(), ElementType::kFloat), exponent}).output();
+    Value* power = s.Remake({s.f.Cast(s.x(), wide), exponent}).output();
     return s.Replace({s.f.CastLike(power, s.x())});
   }
   s.node.SetInput(1, s.f.CastLike(exponent, s.x()));
@@ -432,6 +498,7 @@ constexpr Change kChanges[] = {
     {Op::kGRU, 14, nullptr, LowerLayout},
     {Op::kGroupNormalization, 21, RaiseGroupNormalization, LowerGroupNormalization},
     {Op::kHardmax, 13, RaiseSoftmax, LowerSoftmax},
+    {Op::kIf, 11, nullptr, LowerIf},
     {Op::kLSTM, 14, nullptr, LowerLayout},
     {Op::kLogSoftmax, 13, RaiseSoftmax, LowerSoftmax},
     {Op::kLpPool, 18, nullptr, LowerPoolWindows},

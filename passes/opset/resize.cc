@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <vector>
 
+#include "graft/ops/dim_math.h"
 #include "graft/passes/opset/step.h"
 
 namespace graft::internal {
@@ -71,6 +73,15 @@ Obstacle LowerToUpsample(Step& s) {
   return kDone;
 }
 
+// It holds for every tensor of `type` that has elements.
+bool LengthensAnAxis(const Type& type, const NumberList& scales) {
+  for (size_t axis = 0; axis < scales.size(); ++axis) {
+    const int64_t least = std::max<int64_t>(LowerBound(type.dim(static_cast<int64_t>(axis))), 1);
+    if ((scales[axis] - 1) * static_cast<double>(least) >= 1) return true;
+  }
+  return false;
+}
+
 // In opset 10 the nearest neighbour is the one below on an axis that grows, and the one above on an
 // axis that shrinks.
 Obstacle RaiseResizeModes(Step& s) {
@@ -83,14 +94,25 @@ Obstacle RaiseResizeModes(Step& s) {
   if (OnlyGrows(known) || OnlyShrinks(known)) {
     return s.Replace({ResizeAsOfOld(s, s.x(), scales, OnlyGrows(known) ? "floor" : "ceil")});
   }
-  const auto bounded = [&](Op op) {
-    if (!known) return f(op, {scales, FloatList(f, {1})});
+  // For each axis, one number if it shrinks and another if not. Nothing stands for its own scale.
+  const auto choose = [&](std::optional<double> if_shrinks, std::optional<double> otherwise) {
+    if (!known) {
+      return f(Op::kWhere, {f(Op::kLess, {scales, FloatList(f, {1})}),
+                            if_shrinks ? FloatList(f, {*if_shrinks}) : scales,
+                            otherwise ? FloatList(f, {*otherwise}) : scales});
+    }
     NumberList numbers = *known;
-    for (double& by : numbers) by = op == Op::kMin ? std::min(by, 1.0) : std::max(by, 1.0);
+    for (double& by : numbers) by = (by < 1 ? if_shrinks : otherwise).value_or(by);
     return FloatList(f, numbers);
   };
-  Value* shrunk = ResizeAsOfOld(s, s.x(), bounded(Op::kMin), "ceil");
-  return s.Replace({ResizeAsOfOld(s, shrunk, bounded(Op::kMax), "floor")});
+  Value* shrunk = ResizeAsOfOld(s, s.x(), choose(std::nullopt, 1), "ceil");
+  if (known && LengthensAnAxis(s.x()->type(), *known)) {
+    return s.Replace({ResizeAsOfOld(s, shrunk, choose(1, std::nullopt), "floor")});
+  }
+  // onnxruntime skips a Resize that keeps its shape, though a scale of 1.2 moves pixels. Doubling
+  // the shrunk axes for a moment has this one keep its shape only where the original does.
+  Value* grown = ResizeAsOfOld(s, shrunk, choose(2, std::nullopt), "floor");
+  return s.Replace({ResizeAsOfOld(s, grown, choose(0.5, 1), "floor")});
 }
 
 // The scales that lead from the input's shape to the result's.

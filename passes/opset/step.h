@@ -71,7 +71,8 @@ class Step {
   const int64_t opset;  // The one that brought the change.
 
   Results replacement;
-  Attr unbound = Attr::kOther;  // A reference that the step has tried to read.
+  const char* warning = nullptr;  // Why the results may change after all, as a literal.
+  Attr unbound = Attr::kOther;    // A reference that the step has tried to read.
 };
 
 // What `opset` changed about `op`. A function is null where nothing is to be done beyond what the

@@ -44,7 +44,7 @@ std::vector<Node*> Workbench::Edit(Node& node, absl::FunctionRef<Results(const F
   std::vector<Value*> released;
   for (const Use& use : node.operands()) released.push_back(use.value());
   InsertBefore(node);
-  const Results results = edit(Formula(*this, node, cloner_, node.graph().opset()));
+  const Results results = edit(Formula(*this, node, cloner_, node.graph().opset(), exact_));
   if (!results.empty()) Replace(node, results);
 
   std::vector<Node*> added = std::exchange(added_, {});
