@@ -18,8 +18,8 @@ class OpRegistry;
 struct ConvertOpsetOptions {
   // Chooses operators to replace by their definitions, beside those that the opset lacks.
   std::function<bool(const Node&)> should_expand;
-  // Where Reshape loses `allowzero`, does not take a size that is computed from dims to be
-  // positive, and tests for an empty tensor at run time.
+  // Does not take a size that is computed from dims to be positive, where a Reshape cannot have
+  // `allowzero` or a Split needs `num_outputs`. That may add nodes.
   bool exact = false;
   // For the types of custom operators' results. Null for DefaultRegistry().
   const OpRegistry* registry = nullptr;

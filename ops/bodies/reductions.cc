@@ -14,7 +14,9 @@ constexpr float kDefaultEpsilon = 1e-5F;
 // The axes from the node's `axis` to the last.
 Value* TrailingAxes(const Node& node, const Formula& f) {
   Value* x = node.input(0);
-  const int64_t axis = node.Int(Attr::kAxis, -1);
+  int64_t axis = node.Int(Attr::kAxis, -1);
+  // onnxruntime does not reduce a negative axis of an empty tensor, which shows in the statistics.
+  if (node.num_outputs() > 1) axis += axis < 0 && x->type().has_rank() ? x->type().rank() : 0;
   const int64_t end = axis < 0 ? 0 : x->type().rank();
   if (end > axis && axis >= -kMaxRank) {
     IntList axes(end - axis);

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 graft_library(
     name = "converter",
@@ -36,5 +36,16 @@ graft_library(
         "//ops:registry",
         "//passes:inline_calls",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_test(
+    name = "notices_test",
+    size = "small",
+    srcs = ["notices_test.cc"],
+    deps = [
+        "//ir",
+        "//passes:convert_opset",
+        "//printer:parser",
     ],
 )
