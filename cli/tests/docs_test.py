@@ -29,9 +29,11 @@ RUN_BY_CI = {
         "./bazelw test //...",
         "tools/compile_commands.py",
     ],
-    "scoreboard": [
+    "results": [
         "./bazelw build //cli:graft",
-        "python3 tests/results/random_graphs/run.py --first 0 --count 5000 --keep /tmp/faults",
+        ".ci/run results",
+        "tests/results/run random --first 0 --count 5000 --keep /tmp/faults",
+        "tests/results/run mutants --seed 7 --minutes 30 --findings /tmp/findings",
     ],
     "python": ["pip install git+file:///path/to/graft", "pip wheel /path/to/graft"],
     "embedding": [

@@ -9,24 +9,20 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
+from judge import one_line, require_close, session
 
 BATCH, SEQUENCE = 8, 32
+# So many cases stay on the host, and have no padded payload to run.
+MOST_NOT_LOWERED = 12
 
 
-def session(model):
+def checked_session(model):
     onnx.checker.check_model(model, full_check=True)
-    return onnxruntime.InferenceSession(model.SerializeToString())
+    return session(model)
 
 
-def require_close(got, want):
-    assert (got.dtype, got.shape) == (want.dtype, want.shape), (
-        got.dtype,
-        got.shape,
-        want.dtype,
-        want.shape,
-    )
-    np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-4)
+def require_same(name, got, want):
+    require_close(name, got, want, tolerance=1e-5, least_scale=1)
 
 
 def check(graft, folder):
@@ -45,10 +41,10 @@ def check(graft, folder):
             f"{name}:{data.dtype.name.replace('float32', 'float')}[{','.join(dims)}]",
         ]
     subprocess.run([graft, "convert", "net.pb", "net.onnx", *flags], cwd=folder, check=True)
-    exported = session(onnx.load(folder / "net.onnx"))
+    exported = checked_session(onnx.load(folder / "net.onnx"))
     for feeds, wanted in runs:
-        for got, want in zip(exported.run(list(wanted), feeds), wanted.values(), strict=True):
-            require_close(got, want)
+        for name, got in zip(wanted, exported.run(list(wanted), feeds), strict=True):
+            require_same(name, got, wanted[name])
 
     bounds = ["--max-batch-size", str(BATCH), "--max-seq-size", str(SEQUENCE), "--debug-dir", "."]
     subprocess.run(
@@ -57,7 +53,7 @@ def check(graft, folder):
     dump = folder / "debug_onnxifi_net_0.onnx_txt"
     if not dump.exists():
         return False
-    payload = session(onnx.load(dump, format="textproto"))
+    payload = checked_session(onnx.load(dump, format="textproto"))
     blobs, wanted = {**np.load(folder / "weights.npz"), **runs[0][0]}, runs[0][1]
     feeds = {}
     for port in payload.get_inputs():
@@ -67,7 +63,7 @@ def check(graft, folder):
         )
     for port, got in zip(payload.get_outputs(), payload.run(None, feeds), strict=True):
         name = port.name.removesuffix("_pre_adjust_batch")
-        require_close(got if name == port.name else got[: len(wanted[name])], wanted[name])
+        require_same(name, got if name == port.name else got[: len(wanted[name])], wanted[name])
     return True
 
 
@@ -79,9 +75,10 @@ def main():
             passed += 1
         except Exception as error:
             failed += 1
-            print(f"FAIL {folder.name}: {' '.join(str(error).split())[:300]}")
+            print(f"FAIL {folder.name}: {one_line(error)}")
     print(f"Caffe2 operators: {passed} passed, {failed} failed; {lowered} also as padded payloads")
-    return int(failed > 0 or lowered < passed // 2)
+    print(f"{passed - lowered} had no payload to run; at most {MOST_NOT_LOWERED} may have none")
+    return int(failed > 0 or passed == 0 or passed - lowered > MOST_NOT_LOWERED)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """Optimizes seeded random models, and compares their results under onnxruntime.
 
-    python tests/random_graphs/run.py [--first SEED] [--count N] [--graft BINARY] [--keep DIR]
-
-It needs onnx and onnxruntime. A fault is narrowed down to the one rewrite that causes it.
+A fault is narrowed down to the one rewrite that causes it.
 """
 
 import argparse
@@ -17,30 +15,25 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime as ort
 from generate import generate
 from graphs import F16, SPECIAL_FEED, sizes_of
+from judge import with_runtime
 
-# Below this share of models that onnxruntime runs, the generator itself is broken.
-LEAST_COMPARED = 0.85
+# Above this share of models that onnxruntime cannot run, the generator itself is broken.
+MOST_NOT_RUN = 0.15
 
 
 class Fault(Exception):
     """graft's output is wrong."""
 
 
-def run_feeds(path, feeds):
+def run_feeds(model, feeds):
     """For each feed, the results or the error."""
-    options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    # It would sum a product in another order once the weights are a constant.
-    options.add_session_config_entry("session.disable_prepacking", "1")
-    session = ort.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    run = with_runtime(model)
     runs = {}
     for index, feed in feeds.items():
         try:
-            runs[index] = session.run(None, feed)
+            runs[index] = run(feed)
         except Exception as error:
             runs[index] = error
     return runs
@@ -86,7 +79,7 @@ class Case:
     def run_original(self):
         """Keeps the feeds on which the original succeeds."""
         onnx.checker.check_model(self.model, full_check=True)
-        for index, run in run_feeds(self.source, self.feeds).items():
+        for index, run in run_feeds(self.model, self.feeds).items():
             if isinstance(run, Exception):
                 continue
             shapes = [tuple(sizes_of(dim)[index] for dim in value.shape) for value in self.outputs]
@@ -127,7 +120,7 @@ class Case:
                 return f"the {ports}s changed"
         try:
             onnx.checker.check_model(model, full_check=True)
-            runs = run_feeds(path, self.feeds)
+            runs = run_feeds(model, self.feeds)
         except Exception as error:
             return f"it is invalid: {error}"
         for index, run in runs.items():
@@ -182,8 +175,6 @@ def main():
     parser.add_argument("--keep", type=Path, help="where the files of each fault go")
     parser.add_argument("--rules", action="store_true", help="list how often each rule fired")
     args = parser.parse_args()
-    ort.set_default_logger_severity(4)
-    np.seterr(all="ignore")
 
     tally, fired = Counter(), Counter()
     for seed in range(args.first, args.first + args.count):
@@ -209,7 +200,9 @@ def main():
         f"{tally['models']} of {args.count} models compared on {tally['feeds']} feeds, after "
         f"{sum(fired.values())} rewrites by {len(fired)} rules: {tally['faults']} faults"
     )
-    return int(tally["faults"] > 0 or tally["models"] < LEAST_COMPARED * args.count or not fired)
+    not_run, allowed = args.count - tally["models"], int(MOST_NOT_RUN * args.count)
+    print(f"{not_run} models did not run; at most {allowed} may not")
+    return int(tally["faults"] > 0 or not_run > allowed or not fired)
 
 
 if __name__ == "__main__":
