@@ -96,6 +96,7 @@ graft_library(
         "//printer:diff",
         "//printer:dot",
         "//printer:parser",
+        "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

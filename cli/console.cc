@@ -1,5 +1,6 @@
 #include "graft/cli/console.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,8 +18,22 @@
 namespace graft::cli {
 namespace {
 
-absl::Status OutputError() {
-  return absl::DataLossError(StrCat("standard output: cannot write: ", std::strerror(errno)));
+constexpr size_t kMaxPendingBytes = size_t{64} << 10;
+
+// Unlike stdio, it waits for room in a descriptor that the parent has made non-blocking.
+bool WriteAll(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(fd, text.data(), text.size());
+    if (count >= 0) {
+      text.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {
+      pollfd room = {fd, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -79,13 +94,16 @@ Console::~Console() = default;
 
 absl::Status Console::Write(std::string_view text) {
   ticker_.reset();
-  if (text.empty()) return absl::OkStatus();
-  return std::fwrite(text.data(), text.size(), 1, stdout) == 1 ? absl::OkStatus() : OutputError();
+  pending_ += text;
+  return pending_.size() >= kMaxPendingBytes || is_interactive_ ? Flush() : absl::OkStatus();
 }
 
 absl::Status Console::Flush() {
   ticker_.reset();
-  return std::fflush(stdout) == 0 ? absl::OkStatus() : OutputError();
+  const int error = WriteAll(STDOUT_FILENO, pending_) ? 0 : errno;
+  pending_.clear();
+  if (error == 0) return absl::OkStatus();
+  return absl::DataLossError(StrCat("standard output: cannot write: ", std::strerror(error)));
 }
 
 bool Console::OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
@@ -102,7 +120,7 @@ void Console::Report(std::string_view lines) {
     StrAppend(escaped, Printable(lines.substr(0, end)), "\n");
     lines.remove_prefix(std::min(end + 1, lines.size()));
   }
-  std::fwrite(escaped.data(), 1, escaped.size(), stderr);
+  WriteAll(STDERR_FILENO, escaped);
 }
 
 void Console::Warn(std::string_view message) { Report(StrCat("graft: ", message)); }

@@ -4,6 +4,7 @@
 #define GRAFT_CLI_CONSOLE_H_
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -38,6 +39,8 @@ class Console {
  private:
   class Ticker;
   std::unique_ptr<Ticker> ticker_;
+  std::string pending_;  // For standard output.
+  const bool is_interactive_ = OutputIsTerminal();
 };
 
 }  // namespace graft::cli

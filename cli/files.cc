@@ -39,6 +39,7 @@ absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
   if (path != "-") command_.console().Stage("reading");
   LoadOptions options = options_;
   options.init_net = init_net;
+  options.on_notice = [this](std::string_view message) { command_.console().Warn(message); };
   GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, graft::Load(path, options));
   if (shapes_.empty()) return model;
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command_.Registry());

@@ -4,9 +4,14 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
+#include <memory>
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "graft/cli/census.h"
 #include "graft/cli/json.h"
 #include "graft/io/io.h"
 #include "graft/io/replace.h"
@@ -52,6 +57,37 @@ std::string PortsAsJson(const std::vector<Part::Port>& ports, const Sources* sou
   return StrCat("[", json, "]");
 }
 
+// The parts that the manifest in `folder` lists, and the data files that were written with them.
+// A manifest that graft did not write lists nothing.
+absl::flat_hash_set<std::string> PublishedFiles(const std::filesystem::path& folder) {
+  absl::flat_hash_set<std::string> files;
+  const auto is_file = [&](const std::string& name) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(folder / name, ignored);
+  };
+  if (!is_file(kManifest)) return files;
+  const Json manifest =
+      Json::parse(std::ifstream(folder / kManifest), nullptr, /*allow_exceptions=*/false);
+  const auto parts = manifest.find("parts");
+  if (!manifest.contains("format_version") || parts == manifest.end()) return files;
+  for (const Json& part : *parts) {
+    const auto id = part.find("id");
+    const auto listed = part.find("file");
+    if (id == part.end() || !id->is_number_unsigned() || listed == part.end()) continue;
+    const std::string file = StrCat("part_", id->get<uint64_t>(), ".onnx");
+    if (*listed != file || !is_file(file)) continue;
+    files.insert(file);
+    const std::string data = file + ".data";
+    if (!is_file(data)) continue;
+    const absl::StatusOr<std::unique_ptr<Model>> model = Load(folder / file);
+    if (!model.ok()) continue;
+    for (const std::string& location : Census(**model).data_files) {
+      if (location == data) files.insert(data);
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 absl::Status SaveIn(const std::string& folder, const std::string& file, Model& model,
@@ -87,17 +123,20 @@ absl::StatusOr<std::string> PartsFolder::WaitingPath(const std::string& file) {
   return StrCat(waiting_, "/", file);
 }
 
-absl::Status PartsFolder::CheckSpares(const std::vector<std::string>& needed) const {
+absl::Status PartsFolder::Spare(const std::vector<std::string>& needed) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   const fs::path folder = fs::canonical(path_, ignored);
+  stale_ = PublishedFiles(folder);
   for (const std::string& file : needed) {
     const fs::path named = fs::absolute(file, ignored);
     // A symbolic link is lost with its own name, or with its target's.
     for (const fs::path& path :
          {fs::weakly_canonical(named.parent_path(), ignored) / named.filename(),
           fs::weakly_canonical(named, ignored)}) {
-      if (path.parent_path() == folder && fs::exists(waiting_ / path.filename(), ignored)) {
+      if (path.parent_path() != folder) continue;
+      stale_.erase(path.filename().string());
+      if (fs::exists(waiting_ / path.filename(), ignored)) {
         return Invalid("a file of --parts-dir would replace ", Printable(file),
                        ", which the input or the output needs; choose another folder");
       }
@@ -116,6 +155,9 @@ absl::Status PartsFolder::Publish() {
   }
   files.emplace_back(kManifest);
   if (!error) std::filesystem::remove(StrCat(path_, "/", kManifest), error);
+  for (const std::string& file : stale_) {
+    if (!error) std::filesystem::remove(StrCat(path_, "/", file), error);
+  }
   for (size_t i = 0; i < files.size() && !error; ++i) {
     std::filesystem::rename(StrCat(waiting_, "/", files[i]), StrCat(path_, "/", files[i]), error);
   }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "graft/io/io.h"
@@ -35,9 +36,10 @@ class PartsFolder {
   absl::Status AddManifest(const Model& model, const PartitionReport& report,
                            std::optional<int64_t> max_batch_size,
                            std::optional<int64_t> max_seq_size);
-  // Refuses if publishing would replace one of these files.
-  absl::Status CheckSpares(const std::vector<std::string>& needed) const;
-  // The manifest goes first and comes last, so that one never lists a mix of old and new parts.
+  // Refuses if publishing would replace one of these files, and keeps it from deleting one.
+  absl::Status Spare(const std::vector<std::string>& needed);
+  // Deletes an earlier run's parts, and puts the new ones in place. The manifest goes first and
+  // comes last, so that one never lists a mix of old and new parts.
   absl::Status Publish();
 
  private:
@@ -46,6 +48,7 @@ class PartsFolder {
   const std::string path_;
   std::string waiting_;                      // Empty until it is made.
   std::vector<std::filesystem::path> made_;  // The folders that were not there, innermost first.
+  absl::flat_hash_set<std::string> stale_;   // An earlier run's files that are not spared.
 };
 
 }  // namespace graft::cli

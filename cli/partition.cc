@@ -129,7 +129,7 @@ absl::Status RunPartition(Command& command) {
   GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(input.Blame(report.status())));
   if (!parts_dir.empty()) {
     GRAFT_RETURN_IF_ERROR(parts.AddManifest(*model, *report, options.max_batch_size, max_seq_size));
-    GRAFT_RETURN_IF_ERROR(parts.CheckSpares(needed));
+    GRAFT_RETURN_IF_ERROR(parts.Spare(needed));
   }
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
   GRAFT_RETURN_IF_ERROR(parts.Publish());

@@ -59,8 +59,16 @@ absl::StatusOr<std::shared_ptr<const Image>> ReadCaffe2File(const InputFile& fil
 
 absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,
                                                   std::shared_ptr<const Image> image,
-                                                  const std::string& init_path) {
+                                                  const LoadOptions& options) {
+  const std::string& init_path = options.init_net;
+  // An empty file is a valid net, but more often a download that failed.
+  const auto notice_if_empty = [&](const caffe2::NetFile& net, std::string_view lack) {
+    if (!options.on_notice || !net.image->bytes().empty()) return;
+    options.on_notice(
+        StrCat(Printable(net.name), ": it is empty, so the Caffe2 net has no ", lack));
+  };
   GRAFT_ASSIGN_OR_RETURN(const caffe2::NetFile predict, AsWire(name, std::move(image)));
+  notice_if_empty(predict, "operators");
   caffe2::NetFile init;
   if (!init_path.empty()) {
     GRAFT_ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(init_path));
@@ -68,6 +76,7 @@ absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,
                                                     : Image::OfStream(file.fd(), init_path,
                                                                       wire::kMaxMessageBytes + 1));
     GRAFT_ASSIGN_OR_RETURN(init, AsWire(init_path, std::move(image)));
+    notice_if_empty(init, "weights");
   }
   return caffe2::ReadModel(predict, init);
 }
@@ -95,11 +104,12 @@ absl::Status SaveWithInitNet(const Model& model, const std::string& init_path,
   if (init_path.empty()) return save_predict_net();
   if (!caffe2::HasInitNet(model))
     return Invalid("cannot write ", Printable(init_path), ": the model has no init net");
-  GRAFT_ASSIGN_OR_RETURN(PendingFile init, PendingFile::Write(init_path, [&](Sink& sink) {
+  GRAFT_ASSIGN_OR_RETURN(const std::string target, FollowLinks(init_path));
+  GRAFT_ASSIGN_OR_RETURN(PendingFile init, PendingFile::Write(target, [&](Sink& sink) {
                            return WriteAs(FormatOf(init_path), caffe2::InitNetOf(model), sink);
                          }));
   GRAFT_RETURN_IF_ERROR(save_predict_net());
-  return init.Publish(init_path);
+  return init.Publish(target);
 }
 
 }  // namespace graft

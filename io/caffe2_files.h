@@ -22,7 +22,7 @@ absl::StatusOr<std::shared_ptr<const Image>> ReadCaffe2File(const InputFile& fil
 // `init_path` is empty if there is no init net.
 absl::StatusOr<std::unique_ptr<Model>> LoadCaffe2(std::string_view name,
                                                   std::shared_ptr<const Image> image,
-                                                  const std::string& init_path);
+                                                  const LoadOptions& options);
 
 // Whether these bytes, which are no ONNX model, are a NetDef, binary or as text.
 bool IsCaffe2Net(std::string_view bytes);

@@ -41,6 +41,8 @@ struct LoadOptions {
   std::string init_net;
   // Lets external data lie outside the model's folder.
   bool trust_external_paths = false;
+  // Hears of input that is valid but suspect, such as an empty Caffe2 file.
+  std::function<void(std::string_view message)> on_notice = nullptr;
 };
 
 // The path "-" is standard input. Large weights stay in their files, and are read on demand: a file

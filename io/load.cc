@@ -60,7 +60,7 @@ class Loader {
   }
 
   ModelOr FromImage(const std::shared_ptr<const Image>& image, std::optional<Format> stated) {
-    if (is_caffe2()) return LoadCaffe2(name_, image, options_.init_net);
+    if (is_caffe2()) return LoadCaffe2(name_, image, options_);
     const std::string_view bytes = image->bytes();
     Format format = stated.value_or(LooksLikeText(bytes) ? Format::kOnnxText : Format::kBinary);
     if (format == Format::kOnnxText && wire::StartsLikeTextProto(bytes, wire::OnnxModelSchema())) {

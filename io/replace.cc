@@ -1,16 +1,20 @@
 #include "graft/io/replace.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -24,6 +28,7 @@ namespace graft {
 namespace {
 
 constexpr char kOpenFiles[] = "/proc/self/fd/";
+constexpr int kMaxLinks = 40;  // As many as Linux follows.
 
 // During a switch the data has two names. ONNX's own loader refuses a file with two hard links, so
 // a second copy is better, as long as it is cheap.
@@ -33,6 +38,27 @@ constexpr uint64_t kMaxCopiedData = uint64_t{16} << 20;
 std::string TemporaryBeside(std::string_view path) {
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
   return StrCat(FolderOf(path), "graft-", gettid(), "-", now, ".tmp");
+}
+
+// Returns whether `fd` now has the access control list of `path`, or none if that has none.
+bool CopyAcl(const std::string& path, int fd) {
+  constexpr char kAcl[] = "system.posix_acl_access";
+  std::string acl(XATTR_SIZE_MAX, '\0');
+  const ssize_t size = getxattr(path.c_str(), kAcl, acl.data(), acl.size());
+  if (size >= 0) return fsetxattr(fd, kAcl, acl.data(), static_cast<size_t>(size), 0) == 0;
+  const bool has_none = errno == ENODATA || errno == ENOTSUP;
+  fremovexattr(fd, kAcl);  // A new file inherits one from its folder.
+  return has_none;
+}
+
+// As far as this user and this file system allow. Where the group's bits would come to mean other
+// people, those get no more than everyone has.
+void CopyPermissions(const std::string& path, const struct stat& old, int fd) {
+  const bool has_group = fchown(fd, old.st_uid, old.st_gid) == 0 ||
+                         fchown(fd, static_cast<uid_t>(-1), old.st_gid) == 0;
+  const bool has_acl = CopyAcl(path, fd);
+  const mode_t allowed = has_group && has_acl ? 0777 : 0707 | (old.st_mode & 07) << 3;
+  fchmod(fd, old.st_mode & allowed);
 }
 
 // Leaves the model referring to its own weights between any two steps: it first moves to the new
@@ -95,10 +121,7 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, WriteCon
     if (!file.fd_) return FileError("write", path);
     file.temporary_path_ = std::move(temporary);
   }
-  if (replaces) {  // As far as this user and this file system allow.
-    [[maybe_unused]] const bool kept_owner = fchown(file.fd_.get(), old.st_uid, old.st_gid) == 0;
-    fchmod(file.fd_.get(), mode);
-  }
+  if (replaces) CopyPermissions(path, old, file.fd_.get());
   Sink sink(file.fd_.get(), path);
   sink.Update(write(sink));
   GRAFT_RETURN_IF_ERROR(sink.Finish());
@@ -131,10 +154,21 @@ absl::Status PendingFile::Publish(const std::string& path) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::string> FollowLinks(const std::string& path) {
+  // The kernel finds loops, and links that this user may not follow.
+  if (!FileId::Of(path) && errno != ENOENT) return FileError("write", path);
+  std::filesystem::path target = path;
+  for (int hops = 0; hops < kMaxLinks; ++hops) {
+    std::error_code is_no_link;
+    const std::filesystem::path next = std::filesystem::read_symlink(target, is_no_link);
+    if (is_no_link) break;
+    target = target.parent_path() / next;
+  }
+  return target.string();
+}
+
 absl::Status ReplaceFile(const std::string& path, WriteContents write) {
-  struct stat old;
-  const bool is_link = lstat(path.c_str(), &old) == 0 && S_ISLNK(old.st_mode);
-  const std::string target = is_link ? RealPath(path).value_or(path) : path;
+  GRAFT_ASSIGN_OR_RETURN(const std::string target, FollowLinks(path));
   GRAFT_ASSIGN_OR_RETURN(PendingFile file, PendingFile::Write(target, write));
   return file.Publish(target);
 }

@@ -40,6 +40,9 @@ class PendingFile {
   uint64_t size_ = 0;
 };
 
+// Where a symbolic link at `path` leads, even if nothing is there yet; otherwise `path`.
+absl::StatusOr<std::string> FollowLinks(const std::string& path);
+
 // Follows a symbolic link at `path`.
 absl::Status ReplaceFile(const std::string& path, WriteContents write);
 

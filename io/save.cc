@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/replace.h"
@@ -198,6 +199,15 @@ class Saver {
   bool moved_unasked_ = false;
 };
 
+// Other tools take these extensions for formats that graft does not write.
+void NoticeMisleadingName(const std::string& path, const SaveOptions& options) {
+  for (const char* extension : {".json", ".onnxjson", ".ort"}) {
+    if (!options.on_notice || !absl::EndsWithIgnoreCase(path, extension)) continue;
+    options.on_notice(StrCat(Printable(path), " holds binary protobuf: graft does not write the ",
+                             extension, " format"));
+  }
+}
+
 absl::Status WriteAnywhere(Saver& saver, const std::string& path) {
   if (!saver.is_stream()) return saver.WriteToPath();
   const Descriptor stream(path == "-"
@@ -217,7 +227,11 @@ absl::Status Save(Model& model, const std::string& path, const SaveOptions& opti
   GRAFT_RETURN_IF_ERROR(saver.Plan());
   if (options.init_net == path)
     return Invalid("the predict net and the init net cannot both be ", Printable(path));
-  return SaveWithInitNet(model, options.init_net, [&] { return WriteAnywhere(saver, path); });
+  GRAFT_RETURN_IF_ERROR(
+      SaveWithInitNet(model, options.init_net, [&] { return WriteAnywhere(saver, path); }));
+  if (!options.format) NoticeMisleadingName(path, options);
+  NoticeMisleadingName(options.init_net, options);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> SaveToBytes(Model& model, const SaveOptions& options) {

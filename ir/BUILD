@@ -16,9 +16,13 @@ graft_library(
             "*.h",
             "*.inc",
         ],
-        exclude = ["spelling.h"] + _HASH_HEADERS,
+        exclude = [
+            "outer_values.h",
+            "spelling.h",
+        ] + _HASH_HEADERS,
     ),
     implementation_deps = [
+        ":outer_values",
         "@abseil-cpp//absl/hash",
         "@abseil-cpp//absl/strings",
     ],
@@ -40,6 +44,13 @@ graft_library(
     hdrs = _HASH_HEADERS,
     visibility = ["//:internal"],
     deps = [":ir"],
+)
+
+# A private header of `ir`, which implements it.
+graft_library(
+    name = "outer_values",
+    hdrs = ["outer_values.h"],
+    visibility = ["//:internal"],
 )
 
 graft_library(

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cassert>
 
+#include "graft/ir/outer_values.h"
+
 namespace graft {
 
 void Cloner::Map(const Value& from, Value* to) {
   if (from.id() >= map_.size()) map_.resize(std::max<size_t>(from.id() + 1, 2 * map_.size()));
   map_[from.id()] = {to, from.generation() + 1};
+  if (to != nullptr) InheritSubgraphDeclaration(from, *to);
 }
 
 Value* Cloner::Lookup(Value* from) const {
@@ -132,6 +135,10 @@ void Cloner::CloneGraph(const Graph& from, Graph& to) {
     to.port(i) = {port.name.empty() ? port.name : CloneName(port.name).text,
                   CloneType(port.declared_type), CloneRider(port.rider)};
   }
+  if (!HasUnknownOwner(from)) return;
+  for (Value* input : from.inputs()) Lookup(input)->set_name(CloneText(input->name()));
+  for (size_t i = 0; i < from.num_outputs(); ++i)
+    to.port(i).name = CloneText(from.port(i).name).text;
 }
 
 Function* Cloner::CloneFunction(const Function& function) {

@@ -6,10 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/strings/string_view.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/hash_table.h"
+#include "graft/ir/outer_values.h"
 #include "graft/ir/strings.h"
 
 namespace graft {
@@ -61,6 +64,8 @@ void ListInitializersAsInputs(Graph& main) {
   for (Value& value : main.initializers()) {
     if (value.is_input()) continue;
     value.set_declared_type(&value.initializer()->type());
+    value.set_rider(
+        {Stable(value.rider().bytes()), value.rider().flags() & ~kDeclaredOnlyInSubgraph});
     main.AddInput(value);
   }
 }
@@ -116,9 +121,11 @@ class Namer {
  private:
   void Settle(Graph& graph) {
     open_.push_back(&graph);
+    const size_t num_hidden = hidden_.size();
+    if (HasUnknownOwner(graph)) MakeWayForInterface(graph);
     std::vector<Value*> unnamed;
     for (Value* input : graph.inputs()) {
-      if (!Claim(*input)) unnamed.push_back(input);
+      if (!ClaimInterface(*input)) unnamed.push_back(input);
     }
     SettleOutputs(graph, unnamed);
 
@@ -162,7 +169,67 @@ class Namer {
       if (graph.output(i) != nullptr) graph.port(i).name = graph.output(i)->name();
     }
     for (const Node* owner : owners) owner->ForEachSubgraph([&](Graph& body) { Settle(body); });
+    for (; hidden_.size() > num_hidden; hidden_.pop_back())
+      HolderOf(*hidden_.back()) = hidden_.back();
     open_.pop_back();
+  }
+
+  // The inputs of `graph` keep their names, so no outer value that it reads may have one of them.
+  // Such a value is renamed or, if its name is fixed too, read through an Identity.
+  void MakeWayForInterface(Graph& graph) {
+    interface_.clear();
+    for (const Value* input : graph.inputs()) interface_.insert(input->name());
+    std::vector<Value*> in_the_way;
+    for (Value& value : graph.captures()) {
+      if (interface_.contains(value.name())) in_the_way.push_back(&value);
+    }
+    for (size_t i = 0; i < graph.num_outputs(); ++i) interface_.insert(graph.port(i).name);
+
+    absl::flat_hash_map<const Value*, Value*> aliases;
+    for (Value* value : in_the_way) {
+      if (!HasFixedName(*value)) {
+        RenameOuter(*value);
+        continue;
+      }
+      ImportDefaultDomain(graph);
+      Value& alias = *Builder(*graph.owner()).Add(Op::kIdentity, {value});
+      alias.set_name(Stable(value->name()));
+      alias.set_type(value->type());
+      alias.set_declared_type(value->declared_type());
+      RenameOuter(alias);
+      aliases[value] = &alias;
+    }
+    if (aliases.empty()) return;
+    const auto redirect = [&](Node& node) {
+      for (Use& use : node.operands()) {
+        if (const auto alias = aliases.find(use.value()); alias != aliases.end())
+          use.Set(alias->second);
+      }
+    };
+    ForEachNode(graph, redirect);
+    ForEachGraph(graph, [&](Graph& each) { redirect(each.return_node()); });
+  }
+
+  // Claim for an input or an output. Those of an unknown operator's subgraph take their names from
+  // outer values too, except that ONNX lets no result hide a value that is already computed.
+  bool ClaimInterface(Value& value) {
+    if (Claim(value)) return true;
+    const Graph& graph = value.graph();
+    if (value.name().empty() || !HasUnknownOwner(graph)) return false;
+    Value& holder = *HolderOf(value);
+    if (&holder.graph() == &graph) return false;
+    if (!value.is_input() && !HasFixedName(holder)) {
+      HolderOf(value) = &value;
+      RenameOuter(holder);
+      return true;
+    }
+    if (!value.is_input() && IsVisibleAt(holder, *graph.owner())) return false;
+    hidden_.push_back(std::exchange(HolderOf(value), &value));
+    return true;
+  }
+
+  bool HasFixedName(const Value& value) const {
+    return value.is_pinned() || value.is_input() || HasPort(value);
   }
 
   // Leaves each output a value of `graph` that has the port's name.
@@ -184,7 +251,7 @@ class Namer {
       }
       MarkPort(*value);
       if (!name.empty()) value->set_name(Stable(name));
-      if (!Claim(*value)) unnamed.push_back(value);
+      if (!ClaimInterface(*value)) unnamed.push_back(value);
     }
   }
 
@@ -219,22 +286,26 @@ class Namer {
   bool Claim(Value& value) { return Claim(value, HashOf(value.name()), nullptr); }
   bool Claim(Value& value, uint64_t hash, std::vector<Value*>* evicted) {
     if (value.name().empty()) return false;
-    uint32_t& index = values_.FindOrInsert(
-        hash, [&](uint32_t other) { return holders_[other]->name() == value.name(); });
-    if (index == 0) {
-      index = static_cast<uint32_t>(holders_.size());
-      holders_.Append(arena_, &value);
-      return true;
-    }
-    Value*& holder = holders_[index];
-    if (IsInScope(*holder)) {
-      const bool yields = &holder->graph() == &value.graph() && !holder->is_pinned() &&
-                          !holder->is_input() && !HasPort(*holder);
+    Value*& holder = HolderOf(value, hash);
+    if (holder != &value && IsInScope(*holder)) {
+      const bool yields = &holder->graph() == &value.graph() && !HasFixedName(*holder);
       if (evicted == nullptr || !value.is_pinned() || !yields) return false;
       evicted->push_back(holder);
     }
     holder = &value;
     return true;
+  }
+
+  // The latest holder of the value's name, which is the value itself if the name is new.
+  Value*& HolderOf(Value& value) { return HolderOf(value, HashOf(value.name())); }
+  Value*& HolderOf(Value& value, uint64_t hash) {
+    uint32_t& index = values_.FindOrInsert(
+        hash, [&](uint32_t other) { return holders_[other]->name() == value.name(); });
+    if (index == 0) {
+      index = static_cast<uint32_t>(holders_.size());
+      holders_.Append(arena_, &value);
+    }
+    return holders_[index];
   }
 
   // Nothing refers to a node by name, so the hash may stand for it: were two ever to collide, a
@@ -254,6 +325,14 @@ class Namer {
     } while (!Claim(value));
   }
 
+  // Graphs that are settled may see the value, so it gets a name that none has had.
+  void RenameOuter(Value& value) {
+    const std::string_view base = value.name();
+    do {
+      value.set_name(NextName(base));
+    } while (interface_.contains(value.name()) || HolderOf(value) != &value);
+  }
+
   // One counter serves all bases, so that many namesakes do not try the same numbers again.
   std::string_view NextName(std::string_view base) {
     scratch_.clear();
@@ -267,6 +346,8 @@ class Namer {
   HashTable<uint32_t> values_;  // Places in `holders_`, from 1, at half the size of pointers.
   ArenaVector<Value*> holders_;
   std::vector<const Graph*> open_;
+  std::vector<Value*> hidden_;  // Holders that get their names back when an open graph ends.
+  absl::flat_hash_set<std::string_view> interface_;  // Of the latest unknown operator's subgraph.
   std::vector<bool> has_port_;
   std::string scratch_;
   uint64_t counter_ = 0;

@@ -36,6 +36,38 @@ TEST(Settle, GivesEachOutputAValueOfItsOwn) {
       "g (float x) => (float a, float b, float c) { a = Neg(x) b = Identity(a) c = Identity(x) }");
 }
 
+TEST(Settle, KeepsTheInterfaceOfAnUnknownOperatorsSubgraph) {
+  constexpr char kText[] = R"(g (float x) => (float y) {
+    t = Neg(x)
+    a = f.Search(t) <body = b (float x, float t) => (float y, float a) { y = Abs(x) a = Abs(t) }>
+    y = Add(a, x)
+  })";
+  const auto model = Parse(kText);
+  model->set_settled(false);
+  ExpectSettlesTo(*model, R"(g (float x) => (float y) {
+    t = Neg(x)
+    a_1 = f.Search(t) <body = b (float x, float t) => (float y, float a) { y = Abs(x) a = Abs(t) }>
+    y = Add(a_1, x)
+  })");
+}
+
+TEST(Settle, LetsSuchASubgraphReadWhatItsInputsHide) {
+  const auto model = Parse(R"(g (float x) => (float y) {
+    u = Neg(x)
+    v = Identity(x)
+    y = f.Search() <body = b (float x, float t) => (float z) { z = Sum(x, t, u, v) }>
+  })");
+  Node& first = *model->graph().first_node();
+  first.output()->set_name("t");
+  first.next()->output()->ReplaceAllUsesWith(*model->graph().inputs()[0]);
+  first.next()->Erase();
+  ExpectSettlesTo(*model, R"(g (float x) => (float y) <float x_2> {
+    t_1 = Neg(x)
+    x_2 = Identity(x)
+    y = f.Search() <body = b (float x, float t) => (float z) { z = Sum(x, t, t_1, x_2) }>
+  })");
+}
+
 TEST(Settle, RenamesNamesakesButNotTheInterface) {
   const auto model = Parse(
       "g (float x) => (float y) { [n] a = Neg(x) [m] b = Abs(a) c = Exp(b) y_1 = Sin(c) y = "

@@ -8,6 +8,12 @@ namespace {
 
 constexpr size_t kMaxQuoted = 200;
 
+// It changes the direction of the text around it, or breaks the line.
+bool IsLayoutControl(char32_t code) {
+  return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
 // The length of the character that starts `text`, or 0 if that is a control or is not UTF-8.
 size_t PrintableLength(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
@@ -22,7 +28,9 @@ size_t PrintableLength(std::string_view text) {
   }
   constexpr char32_t kLeast[] = {0, 0, 0xa0, 0x800, 0x10000};  // 0x80 to 0x9f are controls.
   const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= kLeast[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+  return code >= kLeast[length] && code <= 0x10ffff && !is_surrogate && !IsLayoutControl(code)
+             ? length
+             : 0;
 }
 
 }  // namespace

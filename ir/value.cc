@@ -1,6 +1,7 @@
 #include "graft/ir/value.h"
 
 #include "graft/ir/model.h"
+#include "graft/ir/outer_values.h"
 
 namespace graft {
 namespace {
@@ -74,6 +75,9 @@ void Use::Unlink() {
 }
 
 void Use::Set(Value* value) {
+  if (value_ != nullptr && value != nullptr && &value_->graph() != &user_->graph()) {
+    InheritSubgraphDeclaration(*value_, *value);
+  }
   if (value == value_) return;
   Unlink();
   Link(value);

@@ -115,6 +115,7 @@ graft_library(
     hdrs = ["infer_shapes.h"],
     implementation_deps = [
         ":declared_types",
+        "//ir:outer_values",
         "//ops:inference",
         "//ops:registry",
         "//ops:type_lattice",

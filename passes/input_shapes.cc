@@ -8,6 +8,7 @@
 #include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/constants.h"
 #include "graft/ir/limits.h"
+#include "graft/ir/outer_values.h"
 #include "graft/ir/status.h"
 #include "graft/ops/inference.h"
 #include "graft/ops/type_lattice.h"
@@ -217,7 +218,13 @@ class InputFixer {
     return graph.owner() != nullptr && graph.owner()->op() == Op::kLoop ? 2 : 0;
   }
 
+  // It may take its settings from the dims that its subgraphs declare.
+  static bool IsOfUnknownOperator(const Graph& graph) {
+    return HasUnknownOwner(graph) && graph.owner()->callee() == nullptr;
+  }
+
   void LoosenInterface(Graph& graph) const {
+    if (IsOfUnknownOperator(graph)) return;
     for (size_t i = NumCounters(graph); &graph != &model_.graph() && i < graph.inputs().size();
          ++i) {
       graph.inputs()[i]->set_declared_type(Loosened(graph.inputs()[i]->declared_type()));
@@ -231,12 +238,15 @@ class InputFixer {
     for (const Node& node : graph.nodes()) {
       for (Value* value : node.outputs()) {
         if (value == nullptr || value->declared_type() == nullptr) continue;
-        // Nothing else tells the element types of a custom operator's results.
+        // Nothing else tells the element types of a custom operator's results, or tells its
+        // subgraphs those of outer values.
+        const bool is_needed =
+            node.op() == Op::kOther || (value->rider().flags() & kDeclaredInSubgraph) != 0;
         const Type& kept = internal::WithoutShape(pool_, *value->declared_type());
-        value->set_declared_type(node.op() == Op::kOther ? &kept : nullptr);
+        value->set_declared_type(is_needed ? &kept : nullptr);
       }
     }
-    if (graph.function() != nullptr) return;
+    if (graph.function() != nullptr || IsOfUnknownOperator(graph)) return;
     for (size_t i = NumCounters(graph); graph.depth() > 0 && i < graph.inputs().size(); ++i) {
       Value& input = *graph.inputs()[i];
       input.set_declared_type(speller.Declare(input.type(), input.declared_type()));

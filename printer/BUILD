@@ -25,6 +25,7 @@ graft_library(
     hdrs = ["parser.h"],
     implementation_deps = [
         ":syntax",
+        "//ir:outer_values",
         "//ir:spelling",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
@@ -59,6 +60,7 @@ graft_library(
     implementation_deps = [
         ":float_text",
         ":syntax",
+        "//ir:outer_values",
         "//ir:spelling",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/types:span",

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "graft/ir/outer_values.h"
 #include "graft/ir/settle.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/strings.h"
@@ -272,19 +273,25 @@ class Printer {
     std::vector<const Value*> values;
     for (const Value& value : graph.initializers()) values.push_back(&value);
     const size_t num_initializers = values.size();
+    std::vector<OuterDeclaration> outer;
     if (!options_.types_in_comments) {
+      outer = OuterDeclarationsOf(graph);
       for (const Value& value : graph.initializers()) {
-        if (value.declared_type() != nullptr && !value.is_input()) values.push_back(&value);
+        if (IsDeclaredLocally(value) && !value.is_input()) values.push_back(&value);
       }
       for (const Node& node : graph.nodes()) {
         for (const Value* value : node.outputs()) {
-          if (value != nullptr && value->declared_type() != nullptr) values.push_back(value);
+          if (value != nullptr && IsDeclaredLocally(*value)) values.push_back(value);
         }
       }
     }
-    if (values.empty()) return;
+    if (values.empty() && outer.empty()) return;
     out_ << ' ';
-    WriteBracketed("<>", values.size(), kMaxDeclarationsOnALine, [&](size_t i) {
+    WriteBracketed("<>", values.size() + outer.size(), kMaxDeclarationsOnALine, [&](size_t i) {
+      if (i >= values.size()) {
+        const auto& [value, type] = outer[i - values.size()];
+        return WriteTyped(type, value->name(), value);
+      }
       const Value& value = *values[i];
       if (i >= num_initializers) return WriteTyped(value.declared_type(), value.name(), &value);
       out_.WriteTypeOf(*value.initializer());
@@ -300,7 +307,8 @@ class Printer {
     const size_t max_ports = is_function ? 2 * kMaxPortsOnALine : kMaxPortsOnALine;
     WriteBracketed("()", graph.inputs().size(), max_ports, [&](size_t i) {
       const Value* input = graph.inputs()[i];
-      WriteTyped(input->declared_type(), input->name(), input);
+      WriteTyped(IsDeclaredLocally(*input) ? input->declared_type() : nullptr, input->name(),
+                 input);
     });
     out_ << " => ";
     WriteBracketed("()", graph.num_outputs(), max_ports, [&](size_t i) {

@@ -1,5 +1,6 @@
 #include "graft/printer/scopes.h"
 
+#include "graft/ir/outer_values.h"
 #include "graft/ir/status.h"
 
 namespace graft::syntax {
@@ -13,6 +14,9 @@ void Scopes::Close() {
     Value* value = FindLocal(declaration.name);
     if (value != nullptr && (is_function || !value->is_input())) {
       value->set_declared_type(declaration.type);
+      value->set_rider({Stable(""), value->rider().flags() & kDeclaredInSubgraph});
+    } else if (Value* outer = value == nullptr ? Find(declaration.name) : nullptr) {
+      DeclareOuterValue(*scope.graph, *outer, *declaration.type);
     }
   }
   if (in_.ok()) ConnectEarlyUses();
@@ -49,12 +53,17 @@ Value* Scopes::FindLocal(std::string_view name) const {
   return found != scopes_.back().values.end() ? found->second : nullptr;
 }
 
+Value* Scopes::Find(std::string_view name) const {
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    const auto found = scope->values.find(name);
+    if (found != scope->values.end()) return found->second;
+  }
+  return nullptr;
+}
+
 void Scopes::Connect(const Mention& mention, Node& user, size_t index) {
   if (mention.name.empty()) return;
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    const auto found = scope->values.find(mention.name);
-    if (found != scope->values.end()) return user.SetInput(index, found->second);
-  }
+  if (Value* value = Find(mention.name)) return user.SetInput(index, value);
   scopes_.back().early_uses.push_back({mention, &user, index});
 }
 

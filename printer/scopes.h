@@ -34,7 +34,8 @@ class Scopes {
   Value* FindLocal(std::string_view name) const;
   // Makes the value of that name an input of `user`, now or once it is defined.
   void Connect(const Mention& mention, Node& user, size_t index);
-  // Gives a declared type to the value of that name, if the innermost scope ever defines it.
+  // Gives a declared type to the value of that name, if the innermost scope ever defines it. The
+  // subgraph of an unknown operator may also declare an outer value.
   void Declare(std::string_view name, const Type& type);
 
  private:
@@ -54,6 +55,8 @@ class Scopes {
     std::vector<Declaration> declarations;
   };
 
+  // In any open scope.
+  Value* Find(std::string_view name) const;
   void ConnectEarlyUses();
 
   Scanner& in_;

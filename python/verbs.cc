@@ -30,8 +30,9 @@ std::unique_ptr<Model> LoadChecked(const std::string& path, const LoadOptions& o
   return *std::move(model);
 }
 
-LoadOptions OptionsFor(bool is_caffe2) {
+LoadOptions OptionsFor(bool is_caffe2, Texts& notices) {
   LoadOptions options;
+  options.on_notice = [&notices](std::string_view notice) { notices.emplace_back(notice); };
   if (is_caffe2) options.dialect = Model::Dialect::kCaffe2;
   return options;
 }
@@ -75,15 +76,20 @@ absl::StatusOr<PartitionReport> LowerNet(Model& net, const PartitionOptions& cut
 
 }  // namespace
 
-NewSession LoadFile(const Text& path, bool is_caffe2, const Text& init_net, bool trusts_paths) {
-  LoadOptions options = OptionsFor(is_caffe2);
+std::pair<NewSession, Texts> LoadFile(const Text& path, bool is_caffe2, const Text& init_net,
+                                      bool trusts_paths) {
+  Texts notices;
+  LoadOptions options = OptionsFor(is_caffe2, notices);
   options.init_net = init_net;
   options.trust_external_paths = trusts_paths;
-  return NewSession(LoadChecked(path, options));
+  NewSession session(LoadChecked(path, options));
+  return {std::move(session), std::move(notices)};
 }
 
-NewSession LoadBytes(std::string_view bytes, bool is_caffe2) {
-  return NewSession(Check(LoadFromBytes(std::string(bytes), OptionsFor(is_caffe2))));
+std::pair<NewSession, Texts> LoadBytes(std::string_view bytes, bool is_caffe2) {
+  Texts notices;
+  NewSession session(Check(LoadFromBytes(std::string(bytes), OptionsFor(is_caffe2, notices))));
+  return {std::move(session), std::move(notices)};
 }
 
 NewSession ParseText(const Text& text) { return NewSession(Check(ParseModel(text))); }

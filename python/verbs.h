@@ -25,8 +25,10 @@ using PartParts = std::tuple<Text, std::vector<PortParts>, std::vector<PortParts
 // Name, element type, dims, and what the first dim is.
 using BoundParts = std::tuple<Text, Text, std::optional<Numbers>, Text>;
 
-NewSession LoadFile(const Text& path, bool is_caffe2, const Text& init_net, bool trusts_paths);
-NewSession LoadBytes(std::string_view bytes, bool is_caffe2);
+// With the notices.
+std::pair<NewSession, Texts> LoadFile(const Text& path, bool is_caffe2, const Text& init_net,
+                                      bool trusts_paths);
+std::pair<NewSession, Texts> LoadBytes(std::string_view bytes, bool is_caffe2);
 NewSession ParseText(const Text& text);
 NewSession Copy(Session& session);
 

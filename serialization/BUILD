@@ -94,6 +94,7 @@ graft_library(
         ":training",
         ":wire",
         "//ir",
+        "//ir:outer_values",
         "//ir:spelling",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:inlined_vector",

@@ -95,7 +95,7 @@ absl::Status DataFolder::Resolve(TensorSpec& spec) {
       GRAFT_ASSIGN_OR_RETURN(spec.blob_offset, ParseSize(property));
     } else if (property.key == "length") {
       GRAFT_ASSIGN_OR_RETURN(const uint64_t length, ParseSize(property));
-      if (length != size) {
+      if (length != size && length != 0) {  // To onnxruntime, 0 is a length that is not given.
         return Invalid("its external data has ", length, " bytes, but its shape needs ", size);
       }
     }

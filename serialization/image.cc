@@ -1,5 +1,6 @@
 #include "graft/serialization/image.h"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -162,8 +163,14 @@ absl::StatusOr<std::shared_ptr<const Image>> Image::OfStream(int fd, std::string
     }
     const ssize_t count = read(fd, image->memory_.get() + size, image->capacity_ - size);
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) return FileError("read", name);
-    if (count > 0) size += static_cast<size_t>(count);
+    if (count > 0) {
+      size += static_cast<size_t>(count);
+    } else if (errno == EAGAIN) {  // The descriptor is another's, and does not block.
+      pollfd more = {fd, POLLIN, 0};
+      poll(&more, 1, -1);
+    } else if (errno != EINTR) {
+      return FileError("read", name);
+    }
   }
   image->bytes_ = {image->memory_.get(), size};
   return image;

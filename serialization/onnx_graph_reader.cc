@@ -13,6 +13,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "graft/ir/limits.h"
+#include "graft/ir/outer_values.h"
 #include "graft/ir/strings.h"
 #include "graft/serialization/onnx_fields.h"
 #include "graft/serialization/schema.h"
@@ -318,16 +319,20 @@ Rider GraphReader::ReadValueInfos(Graph& graph, const Level& level, const RiderB
     const ValueInfo info = ReadValueInfo(reader.Bytes());
     Value* value = names_.Find(info.name);
     ++place;
-    if (value == nullptr || &value->graph() != &graph || value->declared_type() != nullptr ||
+    if (value != nullptr && &value->graph() != &graph && graph.parent() != nullptr &&
+        info.type != nullptr) {
+      DeclareOuterValue(graph, *value, *info.type);
+    }
+    if (value == nullptr || &value->graph() != &graph || IsDeclaredLocally(*value) ||
         (value->is_input() && inputs_are_typed)) {
       strays.Add(field);
       continue;
     }
     value->set_declared_type(info.type != nullptr ? info.type : &graph.model().types().Unknown());
-    value->set_rider({Stable(info.rest), place});
+    value->set_rider({Stable(info.rest), place | (value->rider().flags() & kDeclaredInSubgraph)});
   }
   if (!rider.bytes().empty()) strays.Add(rider.bytes());
-  strays.SetFlag(rider.Build().flags());
+  strays.SetFlag(rider.Build().flags() | graph.rider().flags());
   return strays.Build();
 }
 

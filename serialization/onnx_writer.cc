@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "graft/ir/outer_values.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
 #include "graft/serialization/blobs.h"
@@ -34,6 +35,31 @@ uint32_t DataFieldOf(const Tensor& tensor) {
   }
   if (tensor.byte_size() == 0) return 0;
   return !HoldsVarints(typed) || VarintsOf(tensor) != nullptr ? typed : TensorField::kRaw;
+}
+
+// A tensor's rider without the fields that hold data or say where it is. Readers passed over them,
+// but might not once the data is elsewhere.
+std::string WithoutData(std::string_view fields) {
+  using F = TensorField;
+  std::string kept;
+  wire::Fault fault;
+  for (wire::Reader reader(fields, fault); const uint32_t tag = reader.Next();) {
+    const std::string_view field = reader.Skip(tag);
+    switch (wire::FieldOf(tag)) {
+      case F::kFloats:
+      case F::kInt32s:
+      case F::kStrings:
+      case F::kInt64s:
+      case F::kRaw:
+      case F::kDoubles:
+      case F::kUint64s:
+      case F::kExternalData:
+        break;
+      default:
+        kept += field;
+    }
+  }
+  return kept;
 }
 
 bool IsZeroOrEmpty(const Attribute& attribute) {
@@ -83,7 +109,7 @@ class Encoder {
     out_.Bytes(F::kName, function.name().type);
     for (const Value* input : body.inputs()) {
       out_.Bytes(F::kInput, input->name());
-      if (input->declared_type() != nullptr) declared_.push_back(input);
+      if (IsDeclaredLocally(*input)) declared_.push_back(input);
     }
     for (size_t index = 0; index < body.num_outputs(); ++index) {
       out_.Bytes(F::kOutput, body.port(index).name);
@@ -107,7 +133,7 @@ class Encoder {
     const std::string_view strays = rider.Take(wire::BytesTag(F::kValueInfo));
     const size_t first_declared = declared_.size();
     for (const Value& value : graph.initializers()) {
-      if (!value.is_input() && value.declared_type() != nullptr) declared_.push_back(&value);
+      if (!value.is_input() && IsDeclaredLocally(value)) declared_.push_back(&value);
     }
     WriteNodes(F::kNode, graph);
     WriteString(F::kName, graph.name(), rider.Has(kEmptyName));
@@ -121,6 +147,11 @@ class Encoder {
       WriteValueInfo(F::kOutput, port.name, port.declared_type, port.rider);
     }
     WriteValueInfos(F::kValueInfo, first_declared, strays);
+    if (model_.was_edited() || strays.empty()) {  // Otherwise they were among the strays.
+      for (const auto& [value, type] : OuterDeclarationsOf(graph)) {
+        WriteValueInfo(F::kValueInfo, value->name(), type, {});
+      }
+    }
     out_.Raw(rider.TakeBelow(F::kSparseInitializer));
     if (has_sparse) WriteInitializers(F::kSparseInitializer, graph);
     out_.Raw(rider.rest());
@@ -157,7 +188,7 @@ class Encoder {
     }
     for (const Value* value : node.outputs()) {
       out_.Bytes(F::kOutput, value != nullptr ? value->name() : std::string_view());
-      if (value != nullptr && value->declared_type() != nullptr) declared_.push_back(value);
+      if (value != nullptr && IsDeclaredLocally(*value)) declared_.push_back(value);
     }
     RiderCursor rider(node.rider());
     const OpName& op = node.op_name();
@@ -243,7 +274,10 @@ class Encoder {
     const std::optional<DataLayout::Reference> reference = layout_.Place(tensor, name, may_move);
     const uint32_t data_field = reference ? 0 : DataFieldOf(tensor);
     out_.Message(field, [&] {
-      RiderCursor rider(tensor.rider());
+      std::string_view extras = tensor.rider().bytes();
+      std::string filtered;
+      if (reference || tensor.is_external()) extras = filtered = WithoutData(extras);
+      RiderCursor rider({Stable(extras), tensor.rider().flags()});
       for (const int64_t dim : tensor.dims()) out_.Int(F::kDims, dim);
       out_.Int(F::kElement, static_cast<int32_t>(tensor.element()));
       out_.Raw(rider.TakeBelow(F::kName));
@@ -278,10 +312,10 @@ class Encoder {
     WriteProperty(kField, {"location", is_kept ? *reference.kept_location : location_});
     WriteProperty(kField, {"offset", StrCat(reference.offset)});
     WriteProperty(kField, {"length", StrCat(tensor.byte_size())});
+    // Any other key may describe the old file, as `checksum` and onnxruntime's `prepacked_N` do.
     for (const Property& property : tensor.external_data()) {
       const std::string_view key = property.key;
-      const bool is_of_the_file = key == "checksum" || key == "basepath";
-      if (key != "location" && key != "offset" && key != "length" && (is_kept || !is_of_the_file)) {
+      if (is_kept && key != "location" && key != "offset" && key != "length") {
         WriteProperty(kField, property);
       }
     }
@@ -291,7 +325,9 @@ class Encoder {
   // Writes and forgets the values noted since `first`. A model that was never edited gets its
   // entries back in their order, with the strays; after an edit those might describe other values.
   void WriteValueInfos(uint32_t field, size_t first, std::string_view stray_bytes) {
-    const auto place_of = [](const Value* value) { return value->rider().flags(); };
+    const auto place_of = [](const Value* value) {
+      return value->rider().flags() & ~kDeclaredInSubgraph;
+    };
     const auto is_earlier = [&](const Value* a, const Value* b) {
       return place_of(a) < place_of(b);
     };

@@ -1,6 +1,7 @@
 #include "graft/serialization/sink.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -97,6 +98,9 @@ void Sink::Send(std::string_view bytes) {
     const ssize_t count = write(fd_, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {  // The descriptor is another's, and does not block.
+      pollfd room = {fd_, POLLOUT, 0};
+      poll(&room, 1, -1);
     } else if (errno != EINTR) {
       status_ = FileError("write", name_);
     }

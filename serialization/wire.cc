@@ -19,11 +19,23 @@ pb_istream_t StreamOver(std::string_view bytes) {
 uint64_t Reader::LongVarint() {
   pb_istream_t stream = StreamOver(rest());
   uint64_t value = 0;
-  if (!pb_decode_varint(&stream, &value)) {
-    Fail(rest().size() < kMaxVarintBytes ? CutShort() : "a number has more than 64 bits");
+  if (pb_decode_varint(&stream, &value)) {
+    next_ = end_ - stream.bytes_left;
+    return value;
+  }
+  char bytes[kMaxVarintBytes];
+  if (rest().copy(bytes, sizeof bytes) < sizeof bytes) {
+    Fail(CutShort());
     return 0;
   }
-  next_ = end_ - stream.bytes_left;
+  // Protobuf ignores the six spare bits of a tenth byte, which nanopb refuses.
+  bytes[sizeof bytes - 1] &= ~0x7e;
+  stream = StreamOver({bytes, sizeof bytes});
+  if (!pb_decode_varint(&stream, &value)) {
+    Fail("a number has more than 64 bits");
+    return 0;
+  }
+  next_ += sizeof bytes;
   return value;
 }
 

@@ -106,6 +106,11 @@ TEST(Wire, NamesWhatIsMalformed) {
   EXPECT_EQ(FaultIn("\x0b\x14"), "1: a group ends that never began");
   EXPECT_EQ(FaultIn("\x0b\x08\x01"), "0: a group never ends");
   EXPECT_EQ(FaultIn("\x08" + std::string(11, '\x80')), "0: a number has more than 64 bits");
+  Fault fault;
+  const std::string spare_bits = std::string(9, '\xff') + "\x7f";
+  Reader reader(spare_bits, fault);
+  EXPECT_EQ(reader.Int64(), -1);
+  EXPECT_TRUE(reader.done() && !fault);
   EXPECT_EQ(FaultIn(std::string(100'000, '\x0b')), "400: messages are nested more than 400 deep");
 }
 

@@ -72,6 +72,30 @@ class PartitionTest(CommandTest):
             self.assertIn("a file of --parts-dir would replace", done.err)
             self.assertEqual(self.files(), before)
 
+    def test_a_rerun_deletes_only_the_earlier_parts(self):
+        self.write("w.bin", bytes(range(200)) * 12)
+        weight = 'float[600] w = ["location": "w.bin"]'
+        body = "a = Sin(x) b = Softmax(a) y = Max(b, w)"
+        model = self.model(f"g (float[600] x) => (float[600] y) <{weight}> {{ {body} }}")
+        parts = self.folder / "parts"
+        first = ["partition", model, "cut.onnx", "--block-ops", "Softmax", "--parts-dir", "parts"]
+        self.graft(*first)
+        self.assertTrue((parts / "part_1.onnx.data").exists())
+        self.write("parts/part_7.onnx", "mine")
+        manifest = json.loads(self.read("parts/manifest.json"))
+        manifest["parts"].append({"id": 2, "file": "../w.bin"})
+        self.write("parts/manifest.json", json.dumps(manifest))
+        self.graft("partition", model, "cut.onnx", "--parts-dir", "parts")
+        self.assertEqual(
+            sorted(path.name for path in parts.iterdir()),
+            ["manifest.json", "part_0.onnx", "part_0.onnx.data", "part_7.onnx"],
+        )
+        self.graft(*first)
+        self.graft("partition", "parts/part_1.onnx", "cut.onnx", "--parts-dir", "parts")
+        self.graft("check", "parts/part_1.onnx")
+        self.write("parts/manifest.json", "[not JSON")
+        self.graft(*first)
+
     def test_a_folder_in_place_of_a_part_leaves_no_result(self):
         (self.folder / "parts/part_0.onnx").mkdir(parents=True)
         flags = ["--parts-dir", "parts"]

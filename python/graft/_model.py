@@ -362,6 +362,12 @@ def _serialized(proto: onnx.ModelProto) -> bytes | None:
     return data if len(data) <= _MAX_MESSAGE_BYTES else None
 
 
+def _after_warnings(session: _native.Session, notices: list[str]) -> _native.Session:
+    for notice in notices:
+        warnings.warn(notice, stacklevel=3)
+    return session
+
+
 def _load_through_files(proto: onnx.ModelProto) -> Model:
     import tempfile
 
@@ -388,12 +394,12 @@ def load(
     which implies it, names the init net.
     """
     if isinstance(source, (str, os.PathLike)):
-        session = _native.load_file(_path(source), caffe2, _path(init), trust_external_paths)
-        return Model(session, True)
+        loaded = _native.load_file(_path(source), caffe2, _path(init), trust_external_paths)
+        return Model(_after_warnings(*loaded), True)
     if init is not None:
         raise TypeError("with an init net, the predict net must be a path too")
     if isinstance(source, (bytes, bytearray, memoryview)):
-        return Model(_native.load_bytes(bytes(source), caffe2), False)
+        return Model(_after_warnings(*_native.load_bytes(bytes(source), caffe2)), False)
     if type(source).__name__ != ("NetDef" if caffe2 else "ModelProto"):
         raise TypeError(f"expected a path, bytes or a ModelProto, not {type(source).__name__}")
     data = _serialized(source)

@@ -203,3 +203,10 @@ def test_random_edits_are_saved_as_they_were_made():
             saved, repaired = saved + 1, repaired + needs_ssa
             break
     assert saved > 400 and repaired > 50
+
+
+def test_an_empty_file_gets_a_warning(tmp_path):
+    (tmp_path / "net.pb").write_bytes(b"")
+    for source in (tmp_path / "net.pb", b""):
+        with pytest.warns(UserWarning, match="it is empty"):
+            graft.load(source, caffe2=True)
