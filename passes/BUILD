@@ -55,6 +55,24 @@ graft_library(
 )
 
 graft_library(
+    name = "failing_nodes",
+    srcs = ["failing_nodes.cc"],
+    hdrs = ["failing_nodes.h"],
+    deps = [":rewriter"],
+)
+
+graft_library(
+    name = "stale_types",
+    srcs = ["stale_types.cc"],
+    hdrs = ["stale_types.h"],
+    implementation_deps = [
+        ":declared_types",
+        "//ops:type_lattice",
+    ],
+    deps = ["//ir"],
+)
+
+graft_library(
     name = "driver",
     srcs = [
         "driver.cc",
@@ -63,8 +81,10 @@ graft_library(
     hdrs = ["driver.h"],
     implementation_deps = [
         ":dead_code",
+        ":failing_nodes",
         ":observers",
         ":pass_names",
+        ":stale_types",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],

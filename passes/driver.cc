@@ -9,9 +9,11 @@
 #include "graft/ir/status.h"
 #include "graft/ops/inference.h"
 #include "graft/passes/dead_code.h"
+#include "graft/passes/failing_nodes.h"
 #include "graft/passes/observers.h"
 #include "graft/passes/pass_names.h"
 #include "graft/passes/rewriter.h"
+#include "graft/passes/stale_types.h"
 #include "graft/passes/worklist.h"
 
 namespace graft {
@@ -127,10 +129,22 @@ class Driver final : public EditListener {
           inference_.InferAll(model_.graph());
           RunPhase(model_.graph(), *rewriters_[0]);
         }
+        if (phase_ == Phase::kCleanUp && report_.rewrites > 0) KeepLoadable();
         return status_;
       }));
     }
     return absl::OkStatus();
+  }
+
+  // A loader can infer more of the rewritten model than of the original, and must find no fault.
+  void KeepLoadable() {
+    for (size_t i = 0; i < roots_.size() && status_.ok(); ++i) {
+      if (internal::DeferFailures(*roots_[i], *rewriters_[i])) {
+        Tidy();
+        RunPhase(*roots_[i], *rewriters_[i]);
+      }
+      internal::MendDeclaredTypes(*roots_[i]);
+    }
   }
 
   // A value keeps the symbols that it had. Inferred anew, it might share an input's nameless one,

@@ -47,16 +47,20 @@ graft_library(
         "operands.cc",
         "operands.h",
         "reductions.cc",
+        "sums.cc",
+        "sums.h",
         "weights.cc",
         "weights.h",
         "window_pads.cc",
     ],
     hdrs = ["arithmetic.h"],
     implementation_deps = [
+        ":growth",
         ":powers",
         "//ops/eval:small_floats",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/functional:function_ref",
     ],
     deps = ["//passes:rewriter"],
 )
@@ -79,6 +83,17 @@ graft_library(
     name = "fold",
     srcs = ["fold.cc"],
     hdrs = ["fold.h"],
+    implementation_deps = [
+        ":growth",
+        "//ops/eval:evaluate",
+    ],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
+    name = "growth",
+    srcs = ["growth.cc"],
+    hdrs = ["growth.h"],
     implementation_deps = ["//ops/eval:evaluate"],
     deps = ["//passes:rewriter"],
 )
@@ -195,6 +210,7 @@ graft_library(
     name = "layout_chains",
     srcs = ["layout_chains.cc"],
     hdrs = ["layout_chains.h"],
+    implementation_deps = [":growth"],
     deps = [
         ":permutations",
         ":slice_ranges",
@@ -217,6 +233,7 @@ graft_library(
     name = "gathers",
     srcs = ["gathers.cc"],
     hdrs = ["gathers.h"],
+    implementation_deps = [":growth"],
     deps = [
         ":sinking",
         ":slice_ranges",
@@ -229,6 +246,7 @@ graft_library(
     name = "concats",
     srcs = ["concats.cc"],
     hdrs = ["concats.h"],
+    implementation_deps = [":growth"],
     deps = [
         ":sinking",
         ":slice_ranges",

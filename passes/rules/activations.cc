@@ -12,6 +12,7 @@
 #include "graft/passes/rules/arithmetic.h"
 #include "graft/passes/rules/bounds.h"
 #include "graft/passes/rules/operands.h"
+#include "graft/passes/rules/sums.h"
 
 namespace graft {
 namespace {
@@ -130,7 +131,10 @@ Line LineInto(const Node& user, size_t input) {
       line.slope *= split->scalar;
     } else if ((node->op() == Op::kAdd || node->op() == Op::kSub) && (split = SplitScalar(*node))) {
       const bool is_sub = node->op() == Op::kSub;
-      line.offset += line.slope * (is_sub && split->data == 0 ? -split->scalar : split->scalar);
+      const double term =
+          line.slope * (is_sub && split->data == 0 ? -split->scalar : split->scalar);
+      if (!operands::SumsMayMerge({term}, {line.offset}, ElementOf(line.data))) break;
+      line.offset += term;
       if (is_sub && split->data == 1) line.slope = -line.slope;
     } else {
       break;

@@ -9,7 +9,9 @@
 
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/arithmetic.h"
+#include "graft/passes/rules/growth.h"
 #include "graft/passes/rules/operands.h"
+#include "graft/passes/rules/sums.h"
 #include "graft/passes/rules/weights.h"
 
 namespace graft {
@@ -26,6 +28,8 @@ constexpr uint64_t kMaxScaledMatrixBytes = uint64_t{16} << 20;
 // A declared dim may be absurd, and the tables here have an entry for each channel.
 constexpr int64_t kMaxChannels = int64_t{1} << 20;
 
+constexpr char kNotByChannel[] = "the operand is not a finite constant by channel";
+
 // A node that is linear in its weights, input 1, and adds its bias, input 2, to each channel.
 struct Layer {
   Node* node;
@@ -34,15 +38,19 @@ struct Layer {
   WeightLayout layout;
 
   int64_t channels() const { return layout.groups * layout.channels; }
+  ElementType element() const { return ElementOf(node->input(1)); }
+  int64_t bias_bytes() const { return static_cast<int64_t>(BytesOf(element(), channels())); }
 };
 
-// x * scale + shift, by channel: what a run of nodes does.
+// x * scale + shift, by channel: what the layer's bias and a run of nodes after it do.
 struct Affine {
   std::vector<double> scale;
   std::vector<double> shift;
   bool scales = false;
   bool shifts = false;
-  Value* result = nullptr;  // The run's last value; null if it is empty.
+  Value* result = nullptr;               // The run's last value; null if it is empty.
+  const char* obstacle = kNotByChannel;  // Why it ends.
+  int64_t dying_bytes = 0;               // Of the old bias and the run's constants.
 
   void Fill(int64_t channels) {
     scale.resize(static_cast<size_t>(channels), 1);
@@ -125,16 +133,42 @@ std::optional<Step> StepOf(const Node& node, const Value& data, const Layer& lay
   return op == Op::kMul || op == Op::kDiv ? Step{*numbers, {}} : Step{{}, *numbers};
 }
 
+// A BatchNormalization's shift is learned, and never written for its rounding.
+bool MayAddShift(const Affine& run, const Node& node, const Step& step, const Layer& layer) {
+  if (node.op() == Op::kBatchNormalization) return true;
+  NumberList shift = step.shift;
+  if (!step.scale.empty()) {  // c - x is -(x - c).
+    for (double& number : shift) number = -number;
+  }
+  return operands::SumsMayMerge(run.shift, shift, layer.element());
+}
+
 // The longest run after the layer. Taking it whole rewrites the weights once, however long it is.
-Affine RunAfter(const Layer& layer, bool may_scale, bool may_shift) {
+Affine RunAfter(const Layer& layer, const NumberList& bias, bool may_scale, bool may_shift,
+                Rewriter& rewriter) {
   Affine run;
+  const Value* old_bias = layer.node->input(2);
+  if (old_bias != nullptr && old_bias->has_one_use())
+    run.dying_bytes = SizeOf(*old_bias->constant());
   Value* value = layer.node->output();
   while (const Node* reader = operands::SoleReader(*value)) {
     const std::optional<Step> step = StepOf(*reader, *value, layer);
     if (!step || !AreFinite(step->scale)) break;
     const bool scales = !step->scale.empty(), shifts = !step->shift.empty();
     if ((scales && !may_scale) || (shifts && !may_shift)) break;
-    run.Fill(layer.channels());
+    const int64_t dying_bytes = run.dying_bytes + DyingBytes(*reader);
+    if (shifts && layer.bias_bytes() - dying_bytes > Budget::Of(rewriter).room()) {
+      run.obstacle = kGrowsTooMuch;
+      break;
+    }
+    if (run.result == nullptr) {
+      run.Fill(layer.channels());
+      for (size_t i = 0; i < run.shift.size(); ++i) run.shift[i] = At(bias, i);
+    }
+    if (shifts && !MayAddShift(run, *reader, *step, layer)) {
+      run.obstacle = operands::kRoundingMatters;
+      break;
+    }
     for (size_t i = 0; i < run.scale.size(); ++i) {
       const double factor = scales ? At(step->scale, i) : 1;
       run.scale[i] *= factor;
@@ -142,9 +176,19 @@ Affine RunAfter(const Layer& layer, bool may_scale, bool may_shift) {
     }
     run.scales |= scales;
     run.shifts |= shifts;
+    run.dying_bytes = dying_bytes;
     run.result = value = reader->output();
   }
   return run;
+}
+
+// Draws on the budget for the new bias, if there is one, and for a copy of shared weights.
+bool TryToGrow(const Layer& layer, const Affine& run, Rewriter& rewriter) {
+  const Value& weights = *layer.node->input(1);
+  int64_t bytes = -run.dying_bytes;
+  if (run.shifts || layer.node->input(2) != nullptr) bytes += layer.bias_bytes();
+  if (run.scales && !weights.has_one_use()) bytes += SizeOf(*weights.constant());
+  return Budget::Of(rewriter).TryToGrow(bytes);
 }
 
 // Null if an element does not fit the type.
@@ -180,17 +224,21 @@ Outcome FoldIntoLayer(const Layer& layer, Rewriter& rewriter) {
   Node& node = *layer.node;
   if (!IsUsable(layer)) return NoMatch();
   const bool may_scale = MayScale(layer, rewriter);
-  Affine run = RunAfter(layer, may_scale, node.op() != Op::kRMSNormalization);
-  if (run.result == nullptr) {
-    return Declined(may_scale ? "the operand is not a finite constant by channel"
-                              : "the weights are not constant, or are large and shared");
-  }
-  if (operands::ReadsQuantized(node)) return Declined("the layer is quantized");
   const std::optional<NumberList> old_bias = BiasOf(layer);
   if (!old_bias) return Declined("the bias is not a finite constant by channel");
+  const Affine run =
+      RunAfter(layer, *old_bias, may_scale, node.op() != Op::kRMSNormalization, rewriter);
+  if (run.result == nullptr) {
+    const bool is_about_weights = !may_scale && run.obstacle == kNotByChannel;
+    return Declined(is_about_weights ? "the weights are not constant, or are large and shared"
+                                     : run.obstacle);
+  }
+  if (operands::ReadsQuantized(node)) return Declined("the layer is quantized");
+  if (run.scales && operands::MayBeSize(*node.input(0)))
+    return Declined("it may be rounded to a size");
+  if (!TryToGrow(layer, run, rewriter)) return Declined(kGrowsTooMuch);
 
   const bool has_bias = run.shifts || node.input(2) != nullptr;
-  for (size_t i = 0; i < run.shift.size(); ++i) run.shift[i] += At(*old_bias, i) * run.scale[i];
   const Tensor* bias = BiasTensor(node.model(), ElementOf(node.input(1)), run.shift);
   const Tensor* scaled = nullptr;
   if (run.scales && bias != nullptr) {
@@ -285,6 +333,7 @@ const char* WhyNotScaleMatMul(const Layer& layer, const Rewriter& rewriter) {
   if (layer.node->input(1)->constant()->byte_size() > kMaxScaledMatrixBytes) {
     return "the weights are too large to be worth rewriting";
   }
+  if (operands::MayBeSize(*layer.node->input(0))) return "it may be rounded to a size";
   return operands::ReadsQuantized(*layer.node) ? "the layer is quantized" : nullptr;
 }
 
@@ -313,8 +362,9 @@ Outcome FoldIntoMatMul(Node& step, Rewriter& rewriter) {
   const std::optional<Layer> layer = MatMulBefore(step);
   if (!layer) return NoMatch();
   if (const char* reason = WhyNotScaleMatMul(*layer, rewriter)) return Declined(reason);
-  const Affine run = RunAfter(*layer, true, rewriter.CanCreate(Op::kAdd));
-  if (!run.scales) return Declined("the operand is not a finite constant by channel");
+  const Affine run = RunAfter(*layer, {0}, true, rewriter.CanCreate(Op::kAdd), rewriter);
+  if (!run.scales) return Declined(run.obstacle);
+  if (!TryToGrow(*layer, run, rewriter)) return Declined(kGrowsTooMuch);
   Value* result = AddScaledMatMul(*layer, run, rewriter);
   if (result == nullptr) return Declined("the new weights do not fit their type");
   rewriter.Replace(*run.result, *result);
@@ -338,10 +388,12 @@ Outcome FoldScaleAcrossMoves(Node& step, Rewriter& rewriter) {
   const std::optional<Layer> layer = product != nullptr ? LayerOfMatMul(*product) : std::nullopt;
   if (!layer) return NoMatch();
   if (const char* reason = WhyNotScaleMatMul(*layer, rewriter)) return Declined(reason);
-  Affine run = RunAfter(*layer, true, rewriter.CanCreate(Op::kAdd));
+  Affine run = RunAfter(*layer, {0}, true, rewriter.CanCreate(Op::kAdd), rewriter);
   if ((run.result != nullptr ? run.result : product->output()) != move->output()) {
     return Declined("the bias is not a finite constant by channel");
   }
+  run.scales = true;
+  if (!TryToGrow(*layer, run, rewriter)) return Declined(kGrowsTooMuch);
   run.Fill(layer->channels());
   for (double& number : run.scale) number *= factor->scalar;
   for (double& number : run.shift) number *= factor->scalar;
@@ -366,6 +418,9 @@ Outcome FoldInputScale(Node& product, Rewriter& rewriter) {
   if (data->ProducerIf(Op::kMul) != nullptr || operands::ReadsQuantized(*scaling)) {
     return Declined("runtimes may look for the factor, as that of a Gelu");
   }
+  Affine run;
+  run.scales = true;
+  if (!TryToGrow(*layer, run, rewriter)) return Declined(kGrowsTooMuch);
   const std::vector<double> factors(static_cast<size_t>(layer->channels()), factor->scalar);
   const Tensor* scaled = operands::ScaleChannels(*weights->constant(), layer->layout, factors);
   if (scaled == nullptr) return Declined("the new weights do not fit their type");

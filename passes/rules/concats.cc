@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "graft/passes/rules/growth.h"
 #include "graft/passes/rules/sinking.h"
 #include "graft/passes/rules/slice_ranges.h"
 #include "graft/passes/rules/views.h"
@@ -177,6 +178,7 @@ Outcome SlicesToGather(Node& concat, Rewriter& rewriter) {
     }
     for (int64_t i = 0; i < length; ++i) indices.push_back(piece->range.start + i);
   }
+  if (!Budget::Of(rewriter).TryToGrow(SizeOf(indices))) return Declined(kGrowsTooMuch);
   return rewriter.Replace(concat,
                           rewriter.Add(Op::kGather, {first->source, rewriter.Int64List(indices)},
                                        {Attribute::Int(Attr::kAxis, *axis)}));

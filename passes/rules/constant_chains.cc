@@ -6,9 +6,12 @@
 #include <cstdint>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/arithmetic.h"
+#include "graft/passes/rules/growth.h"
 #include "graft/passes/rules/operands.h"
+#include "graft/passes/rules/sums.h"
 
 namespace graft {
 namespace {
@@ -71,11 +74,15 @@ auto At(const List& list, size_t index) {
   return list[list.size() == 1 ? 0 : index];
 }
 
-Outcome Rebuild(Node& node, const Chain& chain, const Tensor& merged, Rewriter& rewriter) {
+Outcome Rebuild(Node& node, const Chain& chain, absl::FunctionRef<const Tensor&()> merged,
+                Rewriter& rewriter) {
   const bool negates = chain.inner.negates_data() != chain.outer.negates_data();
   const Op op = !chain.outer.is_sum() ? Op::kMul : negates ? Op::kSub : Op::kAdd;
   if (!rewriter.CanCreate(op)) return Declined("the target lacks the operator");
-  Value *data = chain.inner.data(), *constant = rewriter.Constant(merged);
+  const int64_t dying = DyingBytes(*chain.inner.node) + DyingBytes(node);
+  if (!Budget::Of(rewriter).TryToGrow(SizeOf(*chain.Wider()) - dying))
+    return Declined(kGrowsTooMuch);
+  Value *data = chain.inner.data(), *constant = rewriter.Constant(merged());
   return rewriter.Replace(
       node, negates ? rewriter.Add(op, {constant, data}) : rewriter.Add(op, {data, constant}));
 }
@@ -102,25 +109,14 @@ Outcome MergeIntegerConstants(Node& node, Rewriter& rewriter) {
     merged[i] =
         type == ElementType::kInt32 ? static_cast<int32_t>(both) : static_cast<int64_t>(both);
   }
-  return Rebuild(node, *chain, TensorOfInts(node.model(), type, wider->dims(), merged), rewriter);
+  const auto tensor = [&]() -> const Tensor& {
+    return TensorOfInts(node.model(), type, wider->dims(), merged);
+  };
+  return Rebuild(node, *chain, tensor, rewriter);
 }
 
-// NaN if there is one.
-double PeakOf(const NumberList& numbers) {
-  double peak = 0;
-  for (const double number : numbers) {
-    if (std::isnan(number)) return number;
-    peak = std::max(peak, std::abs(number));
-  }
-  return peak;
-}
-
-// Some sums are written for their rounding: (x + 2^23) - 2^23 is an integer, and (1 - x) + 1e-12 is
-// never 0.
-bool SumsMayMerge(double first, double second, double merged, ElementType type) {
-  const double spread = BitsOf(type) == 16 ? 16 : 1024;
-  return merged <= LargestOf(type) && first <= spread * second &&
-         first <= 16 * std::max(merged, 1.0);
+void Negate(NumberList& numbers) {
+  for (double& number : numbers) number = -number;
 }
 
 // An extreme first factor saturates or flushes the data, which the second does not undo.
@@ -140,16 +136,21 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
   if (!outer.is_sum() && operands::MayBeSize(*inner.data())) {
     return Declined("it may be rounded to a size");
   }
-  const std::optional<NumberList> first = NumbersOf(*inner.constant);
-  const std::optional<NumberList> second = NumbersOf(*outer.constant);
+  std::optional<NumberList> first = NumbersOf(*inner.constant);
+  std::optional<NumberList> second = NumbersOf(*outer.constant);
   if (!first || !second) return Declined("a constant cannot be read");
+  if (outer.is_sum()) {
+    if (inner.inverts_constant() != outer.negates_data()) Negate(*first);
+    if (outer.inverts_constant()) Negate(*second);
+    if (!operands::SumsMayMerge(*first, *second, type)) return Declined(operands::kRoundingMatters);
+  }
 
   NumberList merged(static_cast<size_t>(wider->count()));
   for (size_t i = 0; i < merged.size(); ++i) {
-    double a = At(*first, i), b = At(*second, i);
+    double a = At(*first, i);
+    const double b = At(*second, i);
     if (outer.is_sum()) {
-      if (inner.inverts_constant() != outer.negates_data()) a = -a;
-      merged[i] = outer.inverts_constant() ? a - b : a + b;
+      merged[i] = a + b;
       continue;
     }
     if (inner.inverts_constant()) a = 1 / a;
@@ -158,11 +159,10 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
       return Declined("a factor is extreme");
     }
   }
-  if (outer.is_sum() && !SumsMayMerge(PeakOf(*first), PeakOf(*second), PeakOf(merged), type)) {
-    return Declined("the rounding between the sums matters");
-  }
-  return Rebuild(node, *chain, TensorOfNumbers(node.model(), type, wider->dims(), merged),
-                 rewriter);
+  const auto tensor = [&]() -> const Tensor& {
+    return TensorOfNumbers(node.model(), type, wider->dims(), merged);
+  };
+  return Rebuild(node, *chain, tensor, rewriter);
 }
 
 constexpr Rule kRules[] = {

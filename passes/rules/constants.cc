@@ -23,18 +23,32 @@ bool TakesOver(const Value& value, const Value& twin) {
   return value.is_graph_output() && !twin.is_graph_output() && &value.graph() == &twin.graph();
 }
 
+// ONNX's inference reads an operator's shape arguments only from the operator's own graph.
+bool MustStayInItsGraph(const Value& constant, const Rewriter& rewriter) {
+  constexpr int64_t kMaxArgument = 64;
+  if (constant.graph().depth() == 0 || constant.constant()->count() > kMaxArgument) return false;
+  for (const Use& use : constant.uses()) {
+    const Node& user = use.user();
+    if (use.is_graph_output() || rewriter.HasTraits(user, kElementwise)) continue;
+    if (user.op() == Op::kConcat || user.op() == Op::kGather) continue;
+    if (use.index() > 0 || user.num_inputs() == 1 || user.op() == Op::kRange) return true;
+  }
+  return false;
+}
+
 // Finds equal constants while reading as little of them as it can. A tensor is filed under its type
 // alone; when a second one arrives there, both move on to a hash of a few windows, and only when
 // those agree too, to a hash of everything.
 class ConstantPool {
  public:
-  // An equal constant that the readers of `value` can see, or else null.
-  Value* Intern(Value& value) {
+  // An equal constant that the readers of `value` can see, or else null. Constants meet only
+  // those that were interned with the same `scope`.
+  Value* Intern(Value& value, uint64_t scope) {
     const Tensor& tensor = *value.constant();
     const bool is_small = tensor.byte_size() <= kWindow * kNumWindows &&
                           (tensor.resident() != nullptr || tensor.byte_size() == 0);
     for (int level = is_small ? kWhole : kTypeOnly;; ++level) {
-      Entry* entry = EntryFor(tensor, level);
+      Entry* entry = EntryFor(tensor, level, scope);
       if (entry == nullptr) return nullptr;
       Value* holder = entry->holder.get();
       if (holder == &value) return nullptr;
@@ -50,7 +64,8 @@ class ConstantPool {
         return nullptr;
       }
       if (!std::exchange(entry->is_shared, true)) {
-        if (Entry* next = EntryFor(*holder->constant(), level + 1)) next->holder = Handle(*holder);
+        if (Entry* next = EntryFor(*holder->constant(), level + 1, scope))
+          next->holder = Handle(*holder);
       }
     }
   }
@@ -87,9 +102,10 @@ class ConstantPool {
     return hash;
   }
 
-  Entry* EntryFor(const Tensor& tensor, int level) {
-    const std::optional<uint64_t> hash = HashOf(tensor, level);
+  Entry* EntryFor(const Tensor& tensor, int level, uint64_t scope) {
+    std::optional<uint64_t> hash = HashOf(tensor, level);
     if (!hash) return nullptr;
+    hash = Mix(*hash, scope);
     Entry& entry =
         entries_.FindOrInsert(*hash, [&](const Entry& other) { return other.hash == *hash; });
     entry.hash = *hash;
@@ -101,7 +117,9 @@ class ConstantPool {
 
 Outcome MergeConstants(Value& constant, Rewriter& rewriter) {
   if (constant.is_input()) return NoMatch();
-  Value* twin = rewriter.State<ConstantPool>().Intern(constant);
+  const uint64_t scope =
+      MustStayInItsGraph(constant, rewriter) ? constant.graph().id() + uint64_t{1} : 0;
+  Value* twin = rewriter.State<ConstantPool>().Intern(constant, scope);
   if (twin == nullptr) return NoMatch();
   if (TakesOver(constant, *twin)) {
     twin->ReplaceAllUsesWith(constant);

@@ -6,65 +6,24 @@
 #include "absl/container/inlined_vector.h"
 #include "graft/ops/eval/evaluate.h"
 #include "graft/passes/rewriter.h"
+#include "graft/passes/rules/growth.h"
 
 namespace graft {
 namespace {
 
 using Tensors = absl::InlinedVector<const Tensor*, 8>;
 
-// A fold within these two costs about what the node itself did, and draws on no budget.
-constexpr int64_t kFreeBytes = 256;
-constexpr int64_t kFreeSteps = 4096;
-// About a tenth of a second.
-constexpr int64_t kStepsPerNode = int64_t{1} << 27;
-// Enough for any one pass over a weight.
-constexpr int64_t kStepsPerWeightByte = 32;
 // A narrow constant of this many elements is taken for a quantized weight.
 constexpr int64_t kLeastWeightElements = 1024;
-// Inputs and uses are scanned up to this many, which keeps a visit O(1) for each.
+// Uses are scanned up to this many, which keeps a visit O(1) for each.
 constexpr size_t kMaxScan = 16;
 
-int64_t LimitOf(const OptimizeOptions& options) {
-  return static_cast<int64_t>(std::min(options.fold_limit, uint64_t{1} << 56));
-}
-
-int64_t SizeOf(const Tensor& tensor) { return static_cast<int64_t>(StoredSize(tensor)); }
-
 // Nothing if inference has not proved it.
-std::optional<int64_t> SizeOf(const Value& value) {
+std::optional<int64_t> ProvedSizeOf(const Value& value) {
   const std::optional<int64_t> count = value.type().count();
   if (!count) return std::nullopt;
   return static_cast<int64_t>(BytesOf(value.type().element(), *count));
 }
-
-// What all the folds of a main graph or a function may still add and compute. It grows with the
-// graph, so that a large one is simplified as far as a small one.
-struct Budget {
-  void Open(Graph& graph, int64_t limit) {
-    Graph* root = &graph;
-    while (root->parent() != nullptr) root = root->parent();
-    int64_t nodes = 0;
-    int64_t weights = 0;
-    const auto weigh = [&](const Value* value) {
-      const Tensor* tensor = value != nullptr ? value->constant() : nullptr;
-      if (tensor != nullptr) weights = std::min(weights + SizeOf(*tensor), int64_t{1} << 48);
-    };
-    ForEachGraph(*root, [&](Graph& each) {
-      nodes += static_cast<int64_t>(each.num_nodes());
-      for (const Value& value : each.initializers()) weigh(&value);
-      for (const Node& node : each.nodes()) weigh(node.output());
-    });
-    // A model may have thousands of functions.
-    const int64_t share = root->function() == nullptr ? 16 : 1;
-    bytes = share * limit + nodes * 1024 + weights / 8;
-    steps = share * kStepsPerNode / 2 + nodes * kFreeSteps + weights * 4 * kStepsPerWeightByte;
-    is_open = true;
-  }
-
-  bool is_open = false;
-  int64_t bytes = 0;
-  int64_t steps = 0;
-};
 
 // False unless all inputs are constants. Of CastLike's second, only the type is needed.
 bool CollectInputs(const Node& node, Tensors& tensors) {
@@ -86,22 +45,6 @@ bool IsDead(const Node& node) {
                      [](const Value* value) { return value == nullptr || value->is_unused(); });
 }
 
-// The size of the constants that nothing else reads.
-int64_t DyingBytes(const Node& node) {
-  int64_t bytes = 0;
-  for (const Use& use : node.operands()) {
-    const Value* value = use.value();
-    if (value == nullptr || value->constant() == nullptr) continue;
-    if (value->has_one_use()) {
-      bytes += SizeOf(*value->constant());
-    } else if (value->num_uses() <= node.num_inputs() && node.num_inputs() <= kMaxScan &&
-               value->IsUsedOnlyBy(node)) {
-      bytes += SizeOf(*value->constant()) / static_cast<int64_t>(value->num_uses());
-    }
-  }
-  return bytes;
-}
-
 // The node is one of a few that only cut a weight into parts no larger than the whole, as exporters
 // do to a fused projection. The weight dies with the last of them.
 bool CutsWeightIntoParts(const Node& node) {
@@ -115,7 +58,7 @@ bool CutsWeightIntoParts(const Node& node) {
         user.output() == nullptr || !CollectInputs(user, inputs)) {
       return false;
     }
-    const std::optional<int64_t> part = SizeOf(*user.output());
+    const std::optional<int64_t> part = ProvedSizeOf(*user.output());
     if (!part || *part > rest) return false;
     rest -= *part;
   }
@@ -135,7 +78,8 @@ bool WidensQuantizedWeight(const Node& node, const Tensors& inputs) {
 int64_t ProvedResultBytes(const Node& node) {
   int64_t bytes = 0;
   for (const Value* value : node.outputs()) {
-    if (value != nullptr) bytes = std::min(bytes + SizeOf(*value).value_or(0), int64_t{1} << 60);
+    if (value != nullptr)
+      bytes = std::min(bytes + ProvedSizeOf(*value).value_or(0), int64_t{1} << 60);
   }
   return bytes;
 }
@@ -169,33 +113,28 @@ Outcome Fold(Node& node, Rewriter& rewriter) {
     return Declined("quantized weights stay quantized");
   }
 
-  const int64_t limit = LimitOf(rewriter.options());
-  Budget& budget = rewriter.State<Budget>();
-  if (!budget.is_open) budget.Open(node.graph(), limit);
+  Budget& budget = Budget::Of(rewriter);
   const int64_t dying = DyingBytes(node);
   const int64_t proved = ProvedResultBytes(node);
-  int64_t room = dying + std::min(limit, std::max(budget.bytes, kFreeBytes));
+  int64_t room = dying + budget.room();
   int64_t credit = dying;
   if (proved > room) {
     if (!CutsWeightIntoParts(node)) {
-      return Declined(proved > dying + limit ? kResultTooLarge
-                                             : "the budget for growth is used up");
+      return Declined(proved > dying + budget.limit() ? kResultTooLarge
+                                                      : "the budget for growth is used up");
     }
     room = proved;
     credit = SizeOf(*inputs[0]);
   }
-  const int64_t steps =
-      std::min(kStepsPerNode + std::min(credit, int64_t{1} << 48) * kStepsPerWeightByte,
-               std::max(budget.steps, kFreeSteps));
+  const int64_t steps = budget.StepsFor(credit);
 
   const EvalOutcome outcome = Evaluate(
       node, *schema, inputs,
       {static_cast<uint64_t>(room), static_cast<uint64_t>(steps), rewriter.options().exact});
-  if (outcome.steps > kFreeSteps) budget.steps -= static_cast<int64_t>(outcome.steps);
+  budget.Work(static_cast<int64_t>(outcome.steps));
   if (outcome.declined != nullptr) return Declined(outcome.declined);
   if (!AgreesWithInference(node, outcome)) return Declined("the result contradicts its type");
-  const int64_t growth = static_cast<int64_t>(outcome.bytes) - dying;
-  if (std::abs(growth) > kFreeBytes) budget.bytes -= growth;
+  budget.Grow(static_cast<int64_t>(outcome.bytes) - dying);
 
   for (size_t i = 0; i < outcome.results.size(); ++i) {
     if (node.output(i) != nullptr)

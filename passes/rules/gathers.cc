@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/passes/rules/growth.h"
 #include "graft/passes/rules/sinking.h"
 #include "graft/passes/rules/slice_ranges.h"
 #include "graft/passes/rules/views.h"
@@ -155,6 +156,7 @@ Outcome RepeatToGather(Node& view, Rewriter& rewriter) {
   if (!after) return Declined("the result's shape depends on the Expand's");
   IntList indices;
   for (int64_t i = 0; i < count.number(); ++i) indices.push_back(i / times.number());
+  if (!Budget::Of(rewriter).TryToGrow(SizeOf(indices))) return Declined(kGrowsTooMuch);
   Value* gathered = rewriter.Add(Op::kGather, {unsqueeze->input(0), rewriter.Int64List(indices)},
                                  {Attribute::Int(Attr::kAxis, axis)});
   return rewriter.Replace(view, after->Of(gathered, rewriter));

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "graft/ir/limits.h"
+#include "graft/passes/rules/growth.h"
 #include "graft/passes/rules/permutations.h"
 #include "graft/passes/rules/slice_ranges.h"
 #include "graft/passes/rules/views.h"
@@ -321,6 +322,7 @@ Outcome ShuffleToGather(Node& last, Rewriter& rewriter) {
         continue;
       }
       if (const auto indices = ShuffleAlong(*order, type.dims(), axis, rewriter.math())) {
+        if (!Budget::Of(rewriter).TryToGrow(SizeOf(*indices))) return Declined(kGrowsTooMuch);
         return rewriter.Replace(last,
                                 rewriter.Add(Op::kGather, {source, rewriter.Int64List(*indices)},
                                              {Attribute::Int(Attr::kAxis, axis)}));

@@ -8,6 +8,7 @@
 
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/arithmetic.h"
+#include "graft/passes/rules/growth.h"
 #include "graft/passes/rules/operands.h"
 
 namespace graft {
@@ -142,6 +143,8 @@ Outcome Normalize(Node& node, Op op, Value* data, const Multiplier& multiplier, 
 
   Value* own_gain = gain;
   if (!takes_gain) {
+    const auto bytes = static_cast<int64_t>(BytesOf(type, *CountElements(dims)));
+    if (!Budget::Of(rewriter).TryToGrow(bytes)) return Declined(kGrowsTooMuch);
     const std::vector<double> ones(static_cast<size_t>(*CountElements(dims)), 1);
     own_gain = rewriter.Constant(TensorOfNumbers(node.model(), type, dims, ones));
   }

@@ -90,6 +90,18 @@ std::optional<double> FillOfContents(const Contents& contents) {
   return static_cast<double>(first);
 }
 
+// A number, a list, or rows of a few numbers.
+bool IsListOfSizes(const Type& type) {
+  constexpr int64_t kMaxSizes = 8;
+  if (type.rank() <= 1) return true;
+  int64_t count = 1;
+  for (const Dim dim : type.dims()) {
+    if (dim.is_number()) count *= std::min(dim.number(), kMaxSizes + 1);
+    if (count > kMaxSizes) return false;
+  }
+  return type.is_static() || count > 1;
+}
+
 }  // namespace
 
 Node* SoleReader(const Value& value) {
@@ -178,7 +190,7 @@ bool MayBeSize(const Value& value) {
   absl::InlinedVector<const Value*, kMaxVisited> found = {&value};
   for (size_t next = 0; next < found.size(); ++next) {
     const Type& type = found[next]->type();
-    if (type.rank() > 1 || found[next]->constant() != nullptr) continue;
+    if (!IsListOfSizes(type) || found[next]->constant() != nullptr) continue;
     if (type.element() == ElementType::kInt64 || type.element() == ElementType::kInt32) return true;
     const Node* producer = found[next]->producer();
     for (size_t i = 0; producer != nullptr && i < kMaxOperands && found.size() < kMaxVisited; ++i) {

@@ -67,8 +67,8 @@ std::optional<WithScalar> SplitFactor(const Node& node);
 // Some input comes from a DequantizeLinear: a pattern that runtimes turn into integer kernels.
 bool ReadsQuantized(const Node& node);
 
-// `value` is a number or a list that a few nodes compute from integers, as an image's new size is.
-// Its last bit may decide what it is rounded to. O(1).
+// `value` is a number or a list, at any rank, that a few nodes compute from integers, as an image's
+// new size is. Its last bit may decide what it is rounded to. O(1).
 bool MayBeSize(const Value& value);
 
 // No result but the first is present.

@@ -14,6 +14,8 @@ using operands::IsSingleOrHalf;
 using operands::kNumpyBroadcasting;
 using operands::SoleProducer;
 
+constexpr int kMaxPoolRank = 5;
+
 // The one axis that a Reduce node reduces and keeps, counted from the end if the rank is known.
 std::optional<int64_t> KeptAxisOf(const Node& reduce) {
   const std::optional<IntList> axes = IntsArgument(reduce, Attr::kAxes, 1);
@@ -82,6 +84,7 @@ Outcome MeanToGlobalPool(Node& node, Rewriter& rewriter) {
   if (!rewriter.CanCreate(Op::kGlobalAveragePool) || !IsSingleOrHalf(ElementOf(x))) {
     return Declined("the target has no such operator of this type");
   }
+  if (x->type().rank() > kMaxPoolRank) return Declined("runtimes pool over at most three axes");
   for (const Dim dim : x->type().dims().subspan(1)) {
     if (LowerBound(dim) < 1) return Declined("the input may be empty");
   }
