@@ -92,6 +92,7 @@ graft_library(
         "//passes/partition:bounds",
         "//passes/partition:extract",
         "//passes/partition:fit",
+        "//passes/partition:op_list",
         "//printer",
         "//printer:diff",
         "//printer:dot",

@@ -4,6 +4,7 @@
 #include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/partition/fit.h"
+#include "graft/passes/partition/op_list.h"
 
 namespace graft::cli {
 namespace {
@@ -29,6 +30,9 @@ absl::Status ReportMisfits(Command& command, const Input& input, Model& model, F
   if (fit.ops.empty() && !fit.opset && !fit.static_shapes) return absl::OkStatus();
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
   fit.registry = &registry;
+  std::vector<std::string> notices;
+  NoteMisspeltOps(fit.ops, model, notices);
+  for (const std::string& notice : notices) command.console().Warn(notice);
   const std::vector<std::string> misfits = FindMisfits(model, fit);
   if (misfits.empty()) return absl::OkStatus();
   for (const std::string& misfit : misfits)

@@ -22,6 +22,8 @@ graft_library(
         "caffe2_files.cc",
         "caffe2_files.h",
         "load.cc",
+        "message_depth.cc",
+        "message_depth.h",
         "save.cc",
         "sniff.cc",
         "sniff.h",

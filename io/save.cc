@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
+#include "graft/io/message_depth.h"
 #include "graft/io/replace.h"
 #include "graft/ir/settle.h"
 #include "graft/ir/status.h"
@@ -74,6 +75,11 @@ class Saver {
       return Invalid("external data needs a path for the model, not a stream");
     }
     Settle(model_);
+    if (options_.on_notice && format_ != Format::kOnnxText && IsTooDeepForProtobuf(model_)) {
+      options_.on_notice(
+          "the model's subgraphs are nested too deep for protobuf, which reads 100 messages within "
+          "each other; onnx and onnxruntime will refuse it");
+    }
     if (format_ == Format::kOnnxText && !MayHaveReferences()) return CheckExternalData(model_);
     GRAFT_RETURN_IF_ERROR(LayOut(FirstChoice()));
     if (IsTooLarge() && !is_stream() && options_.data != DataMode::kEmbed) {

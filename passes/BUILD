@@ -85,6 +85,7 @@ graft_library(
         ":observers",
         ":pass_names",
         ":stale_types",
+        "//passes/partition:op_list",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],
@@ -97,6 +98,7 @@ graft_library(
     hdrs = ["optimize.h"],
     implementation_deps = [
         "//passes/caffe2:clean_up",
+        "//passes/partition:op_list",
         ":convert_opset",
         ":driver",
         ":inline",

@@ -11,6 +11,7 @@
 #include "graft/passes/dead_code.h"
 #include "graft/passes/failing_nodes.h"
 #include "graft/passes/observers.h"
+#include "graft/passes/partition/op_list.h"
 #include "graft/passes/pass_names.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/stale_types.h"
@@ -29,9 +30,10 @@ constexpr size_t kFewUses = 4;
 OpSet AllowedOps(const OptimizeOptions& options) {
   if (options.target_ops.empty()) return OpSet::All();
   OpSet allowed;
-  for (const std::string& name : options.target_ops) {
-    allowed.Add(OpNamed(kOnnxDomain, name));
-    allowed.Add(OpNamed(kMlDomain, name));
+  const OpList targets(options.target_ops);
+  for (int i = 0; i < kNumOps; ++i) {
+    const auto op = static_cast<Op>(i);
+    if (targets.Contains(DomainOf(op), NameOf(op))) allowed.Add(op);
   }
   return allowed;
 }

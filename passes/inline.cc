@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "graft/ir/status.h"
 #include "graft/ops/bodies/bodies.h"
 #include "graft/passes/opset/converter.h"
@@ -18,22 +19,27 @@ using internal::ConversionResult;
 
 constexpr size_t kMaxListedNames = 100;
 
-// A name may itself hold colons, as "aten::add" does, so the pattern is not split.
-bool Matches(std::string_view pattern, const OpName& name) {
-  const auto consume = [&](std::string_view part) {
-    const bool is_next = pattern.size() > part.size() && pattern[part.size()] == ':' &&
-                         pattern.substr(0, part.size()) == part;
-    if (is_next) pattern.remove_prefix(part.size() + 1);
-    return is_next;
+using Patterns = absl::flat_hash_set<std::string_view>;
+
+// The patterns that match `name`. It may itself hold colons, as "aten::add" does, so they are put
+// together and never split.
+std::vector<std::string> PatternsFor(const OpName& name) {
+  std::vector<std::string> patterns = {std::string(name.type)};
+  const auto add = [&](std::string_view domain) {
+    patterns.push_back(StrCat(domain, ":*"));
+    patterns.push_back(StrCat(domain, ":", name.type));
+    patterns.push_back(StrCat(domain, ":", name.type, ":", name.overload));
   };
-  if (pattern == name.type) return true;
-  if (!consume(name.domain) && !(name.domain.empty() && consume("ai.onnx"))) return false;
-  return pattern == "*" || pattern == name.type || (consume(name.type) && pattern == name.overload);
+  add(name.domain);
+  if (name.domain.empty()) add("ai.onnx");
+  return patterns;
 }
 
-bool MatchesAny(const std::vector<std::string>& patterns, const OpName& name) {
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const std::string& pattern) { return Matches(pattern, name); });
+bool MatchesAny(const Patterns& patterns, const OpName& name) {
+  if (patterns.empty()) return false;
+  const std::vector<std::string> own = PatternsFor(name);
+  return std::any_of(own.begin(), own.end(),
+                     [&](std::string_view pattern) { return patterns.contains(pattern); });
 }
 
 std::vector<OpName> KnownNames(const Model& model, const InlineOptions& options) {
@@ -70,10 +76,13 @@ absl::Status NoSuchFunction(std::string_view pattern, const std::vector<OpName>&
 absl::Status CheckPatterns(const Model& model, const InlineOptions& options) {
   if (options.only.empty() && options.except.empty()) return absl::OkStatus();
   const std::vector<OpName> names = KnownNames(model, options);
+  absl::flat_hash_set<std::string> matching;
+  for (const OpName& name : names) {
+    for (std::string& pattern : PatternsFor(name)) matching.insert(std::move(pattern));
+  }
   for (const std::vector<std::string>* patterns : {&options.only, &options.except}) {
     for (const std::string& pattern : *patterns) {
-      const auto matches = [&](const OpName& name) { return Matches(pattern, name); };
-      if (std::none_of(names.begin(), names.end(), matches)) return NoSuchFunction(pattern, names);
+      if (!matching.contains(pattern)) return NoSuchFunction(pattern, names);
     }
   }
   return absl::OkStatus();
@@ -142,17 +151,12 @@ absl::StatusOr<InlineReport> InlineAndConvert(Model& model, Conversion conversio
   return std::move(result.report);
 }
 
-}  // namespace
-
-absl::StatusOr<InlineReport> Inline(Model& model, const InlineOptions& options) {
-  GRAFT_RETURN_IF_ERROR(CheckPatterns(model, options));
+absl::StatusOr<InlineReport> InlineChosen(Model& model, const InlineOptions& options,
+                                          CallFilter is_chosen) {
   InlineCallsOptions inlining;
   inlining.library = options.library;
   inlining.max_nodes = options.max_nodes;
-  inlining.filter = [&options](const Node& call) {
-    return (options.only.empty() || MatchesAny(options.only, call.op_name())) &&
-           !MatchesAny(options.except, call.op_name()) && (!options.filter || options.filter(call));
-  };
+  inlining.filter = std::move(is_chosen);
   const std::set<int64_t> opsets = OpsetsInPlay(model, options.library);
   if (opsets.empty() || (opsets.size() == 1 && !options.schema_functions)) {
     return InlineCalls(model, inlining);
@@ -165,6 +169,23 @@ absl::StatusOr<InlineReport> Inline(Model& model, const InlineOptions& options) 
   if (options.schema_functions) conversion.should_expand = inlining.filter;
   conversion.inlining = std::move(inlining);
   return InlineAndConvert(model, std::move(conversion), options.keep_unconvertible);
+}
+
+}  // namespace
+
+absl::StatusOr<InlineReport> Inline(Model& model, const InlineOptions& options) {
+  GRAFT_RETURN_IF_ERROR(CheckPatterns(model, options));
+  const Patterns only(options.only.begin(), options.only.end());
+  const Patterns except(options.except.begin(), options.except.end());
+  absl::StatusOr<InlineReport> report = InlineChosen(model, options, [&](const Node& call) {
+    return (only.empty() || MatchesAny(only, call.op_name())) &&
+           !MatchesAny(except, call.op_name()) && (!options.filter || options.filter(call));
+  });
+  if (!options.keep_unconvertible || !absl::IsResourceExhausted(report.status())) return report;
+  std::string notice = StrCat("the functions stay: ", MessageOf(report.status()));
+  report = InlineChosen(model, options, [](const Node&) { return false; });
+  if (report.ok()) report->notices.push_back(std::move(notice));
+  return report;
 }
 
 }  // namespace graft

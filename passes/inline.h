@@ -28,7 +28,8 @@ struct InlineOptions {
   const Model* library = nullptr;
   // Standard operators that ONNX defines as functions count as calls too.
   bool schema_functions = false;
-  // A function that can be converted neither way stays, with a notice, in place of an error.
+  // A function that can be converted neither way stays, with a notice, in place of an error. So
+  // do all functions if their copies would pass the limit on bytes.
   bool keep_unconvertible = false;
   // As in ConvertOpsetOptions.
   bool exact = false;

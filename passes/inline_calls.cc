@@ -23,6 +23,29 @@ using internal::QuotedName;
 // What one node takes of the arena, with its result and names, in a typical export.
 constexpr size_t kBytesPerNode = 448;
 
+// Protobuf reads 100 messages within each other. A subgraph takes three, and this leaves room for
+// the types in the innermost, and for a conversion that adds a subgraph.
+constexpr int kMaxInlinedNesting = 30;
+
+// How deep the subgraphs in `attributes` go. A reference to one counts as one.
+int NestingIn(absl::Span<const Attribute> attributes);
+
+int NestingIn(const Graph& graph) {
+  int nesting = 0;
+  for (const Node& node : graph.nodes()) nesting = std::max(nesting, NestingIn(node.attributes()));
+  return nesting;
+}
+
+int NestingIn(absl::Span<const Attribute> attributes) {
+  int nesting = 0;
+  for (const Attribute& attribute : attributes) {
+    if (attribute.kind() == Attribute::Kind::kGraph) nesting = std::max(nesting, 1);
+    for (const Graph* graph : attribute.graphs())
+      nesting = std::max(nesting, 1 + NestingIn(*graph));
+  }
+  return nesting;
+}
+
 bool IsChosen(const InlineCallsOptions& options, const Node& call) {
   return !options.filter || options.filter(call);
 }
@@ -76,6 +99,7 @@ class Inliner {
       for (const Attribute& attribute : function.defaults()) {
         for (Graph* graph : attribute.graphs()) InlineIn(*graph, function.body());
       }
+      nestings_.erase(&function);
     }
     if (onnx::HasTraining(model_)) return;  // Its graphs may need any function or import.
     model_.RemoveFunctionsIf([&](const Function& function) { return !kept_.contains(&function); });
@@ -83,6 +107,11 @@ class Inliner {
   }
 
  private:
+  struct Nesting {
+    int body = 0;
+    int defaults = 0;
+  };
+
   // A body lands right after its call, so the loop goes on through it.
   void InlineIn(Graph& graph, const Graph& root) {
     for (Node& node : graph.nodes()) {
@@ -101,12 +130,26 @@ class Inliner {
 
   bool CanInline(const Node& call, const Graph& root) {
     absl::Status status = CheckArguments(call);
+    if (status.ok()) status = CheckNesting(call);
     if (status.ok()) status = imports_.Merge(*call.callee(), root);
     if (!status.ok() && explained_.insert(call.callee()).second) {
       report_.notices.push_back(
           StrCat("function ", QuotedName(call.op_name()), " stays: ", MessageOf(status)));
     }
     return status.ok();
+  }
+
+  absl::Status CheckNesting(const Node& call) {
+    const Function& callee = *call.callee();
+    const auto [entry, is_new] = nestings_.try_emplace(&callee);
+    Nesting& own = entry->second;
+    if (is_new) own = {NestingIn(callee.body()), NestingIn(callee.defaults())};
+    if (own.body == 0) return absl::OkStatus();
+    // A graph that is passed in may take the place of the body's innermost.
+    const int passed = std::max({1, own.defaults, NestingIn(call.attributes())});
+    if (call.graph().depth() + own.body + passed - 1 <= kMaxInlinedNesting) return absl::OkStatus();
+    return Invalid("inlining it would nest subgraphs more than ", kMaxInlinedNesting,
+                   " deep, near the depth at which protobuf stops reading");
   }
 
   absl::Status CheckArguments(const Node& call) {
@@ -153,6 +196,7 @@ class Inliner {
   std::optional<internal::Bindings> bindings_;
   absl::flat_hash_set<const Function*> kept_;
   absl::flat_hash_set<const Function*> explained_;
+  absl::flat_hash_map<const Function*, Nesting> nestings_;
   std::vector<Function*> to_visit_;
 };
 

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <optional>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/constants.h"
@@ -90,7 +92,9 @@ class InputFixer {
       : model_(model), pool_(model.types()), inputs_(model.graph().inputs()), shapes_(shapes) {
     for (const Value* input : inputs_) {
       types_.push_back(input->declared_type() ? input->declared_type() : &pool_.Unknown());
+      positions_.try_emplace(input->name(), types_.size() - 1);
     }
+    for (const InputShapes::Binding& last : shapes.bindings) sizes_[last.symbol] = last.size;
   }
 
   absl::Status Plan() {
@@ -103,8 +107,9 @@ class InputFixer {
       });
       type = &Bound(*type);
     }
+    const absl::flat_hash_set<std::string_view> known(symbols.begin(), symbols.end());
     for (const InputShapes::Binding& binding : shapes_.bindings) {
-      if (std::find(symbols.begin(), symbols.end(), binding.symbol) != symbols.end()) continue;
+      if (known.contains(binding.symbol)) continue;
       return Mismatch("no input has a dim named ", Quoted(binding.symbol),
                       "; the names are: ", Listed(symbols));
     }
@@ -147,10 +152,11 @@ class InputFixer {
   bool IsFilled(const Value& input) const { return is_caffe2() && caffe2::IsWeight(input); }
 
   absl::Status Apply(const InputShapes::Shape& shape) {
+    const auto named = positions_.find(shape.pattern);
+    if (named != positions_.end()) return Apply(shape, named->second);
     std::vector<std::string_view> names;
     std::vector<size_t> matched;
     for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (inputs_[i]->name() == shape.pattern) return Apply(shape, i);
       if (inputs_[i]->initializer() != nullptr || IsFilled(*inputs_[i])) continue;
       names.push_back(inputs_[i]->name());
       if (Matches(shape.pattern, inputs_[i]->name())) matched.push_back(i);
@@ -198,10 +204,8 @@ class InputFixer {
 
   const Type& Bound(const Type& type) const {
     const Type& bound = internal::MapDims(pool_, type, [&](Dim dim) {
-      for (auto last = shapes_.bindings.rbegin(); last != shapes_.bindings.rend(); ++last) {
-        if (dim.is_symbolic() && dim.expr()->name == last->symbol) return Dim(last->size);
-      }
-      return dim;
+      const auto size = dim.is_symbolic() ? sizes_.find(dim.expr()->name) : sizes_.end();
+      return size != sizes_.end() ? Dim(size->second) : dim;
     });
     return &bound == &type.plain() ? type : bound;
   }
@@ -263,6 +267,8 @@ class InputFixer {
   absl::Span<Value* const> inputs_;
   const InputShapes& shapes_;
   std::vector<const Type*> types_;
+  absl::flat_hash_map<std::string_view, size_t> positions_;  // Of the inputs.
+  absl::flat_hash_map<std::string_view, int64_t> sizes_;     // Of the bound symbols.
   std::vector<Value*> placeholders_;
   bool keeps_declared_dims_ = true;  // No number or symbol of an input was replaced by a shape.
 };

@@ -11,6 +11,7 @@
 #include "graft/passes/driver.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/observers.h"
+#include "graft/passes/partition/op_list.h"
 #include "graft/passes/pass_names.h"
 
 namespace graft {
@@ -96,9 +97,10 @@ absl::Status RunInliner(Model& model, const OpRegistry& registry, const Optimize
 absl::Status RunConverter(Model& model, int64_t opset, const OpRegistry& registry,
                           const OptimizeOptions& options, OptimizeReport& report) {
   ConvertOpsetOptions converting;
-  if (!options.target_ops.empty()) {
+  const OpList targets(options.target_ops);
+  if (!targets.empty()) {
     converting.should_expand = [&](const Node& node) {
-      return !Contains(options.target_ops, node.op_name().type);
+      return !targets.Contains(node.op_name().domain, node.op_name().type);
     };
   }
   converting.exact = options.exact;
@@ -134,6 +136,7 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
       options.registry != nullptr ? *options.registry : own_registry.emplace(DefaultRegistry());
 
   OptimizeReport report;
+  NoteMisspeltOps(options.target_ops, model, report.notices);
   if (model.dialect() == Model::Dialect::kCaffe2) {
     if (options.opset) return Invalid("a Caffe2 net has no opset");
     caffe2::CleanUp(model, report);

@@ -30,6 +30,17 @@ class InlineTest(CommandTest):
             self.inlined(self.model(CALLER), "--functions-from", library)
             self.assertEqual(self.operators("out.onnxtxt"), {"Sin": 2, "Neg": 2})
 
+    def test_every_list_of_operators_notes_a_misspelling(self):
+        source = self.model(CALLER + WAVE)
+        for verb, flag in (
+            ("optimize", "--target-ops"),
+            ("partition", "--ops"),
+            ("check", "--ops"),
+        ):
+            files = [source] if verb == "check" else [source, "out.onnx"]
+            done = self.graft(verb, *files, flag, "Sin,Neg,Mull")
+            self.assertRegex(done.err, "'Mull' .* did you mean 'Mul'")
+
     def test_own_definition_wins(self):
         library = self.write("other.onnxtxt", WAVE.replace("Sin", "Cos"))
         source = self.model(CALLER + WAVE)

@@ -146,6 +146,50 @@ class LimitsTest(CommandTest):
         self.assertIn("If", self.accepts(text(64)))
         self.refuses(text(65), ": .*lib.F1.*nest subgraphs more than 64 deep")
 
+    def test_inlining_stays_within_what_protobuf_reads(self):
+        source = self.model(calls(41, "c = Cast <to = 9> (x) " + ifs(1, "y = NEXT(x)")))
+        done = self.graft("inline", source, "out.onnx")
+        self.assertIn("function 'lib:F31' stays: inlining it would nest", done.err)
+        self.assertNotIn("will refuse", done.err)
+
+    def test_a_model_too_deep_for_protobuf_gets_a_warning(self):
+        for depth, is_too_deep in ((31, False), (32, True)):
+            body = ifs(depth, "y = Sin(x)").replace("float[]", "float[2]")
+            source = self.model(f"g (float[2] x, bool c) => (float[2] y) {{ {body} }}")
+            done = self.graft("convert", source, "out.onnx")
+            self.assertEqual("too deep for protobuf" in done.err, is_too_deep)
+
+    def test_bytes_that_inlining_copies(self):
+        long, many = "n" * 4000, ",".join(["1"] * 2000)
+        results = ",".join(f"r{i}" for i in range(500))
+        leaves = {
+            "operands": f"y = Sum({','.join('x' * 2000)})",
+            "results": f"y, {results} = lib.Op(x)",
+            "value name": f"{long} = Sin(x) y = Sin({long})",
+            "node name": f"[{long}] y = Sin(x)",
+            "operator": f"y = lib.{long}(x)",
+            "list": f"y = lib.Op <a = [{many}]> (x)",
+            "string": f'y = lib.Op <a = "{long}"> (x)',
+            "tensor": f"y = Constant <value = float[2000] {{{many}}}> ()",
+            "type": f"y = lib.Op <a = b () => (float[{long}] z) {{ z = Sin(x) }}> (x)",
+            "weight": f"y = lib.Op <a = b () => (z) <float[2000] z = {{{many}}}> {{}}> (x)",
+        }
+        twice = calls(17, "h = NEXT(x) y = NEXT(h)")
+        texts = {kind: twice.replace("y = Sin(x)", leaf) for kind, leaf in leaves.items()}
+        texts["argument"] = twice.replace("x) =>", f"{long}) =>", 1).replace("F1(x)", f"F1({long})")
+        texts["reference"] = (
+            calls(17, "h = NEXT <a: ints = @a> (x) y = NEXT <a: ints = @a> (h)")
+            .replace(" (x) => (y)", " <a> (x) => (y)")
+            .replace("Sin(x)", "lib.Op <a: ints = @a> (x)")
+            .replace("F1(x)", f"F1 <a = [{many}]> (x)")
+        )
+        for kind, text in texts.items():
+            with self.subTest(kind):
+                done = self.graft("inline", self.model(text), "out.onnx", status=1)
+                self.assertRegex(done.err, r"lib.F1.*would copy more than \d+ MiB")
+        done = self.graft("optimize", self.model(texts["tensor"]), "out.onnx")
+        self.assertIn("the functions stay", done.err)
+
     def test_types_within_types(self):
         def binary(depth):
             return with_input(nested([4, 1], depth, field(1, field(1, 1))))

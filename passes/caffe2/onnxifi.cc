@@ -286,6 +286,7 @@ absl::StatusOr<PartitionReport> LowerToOnnxifi(Model& model, const OnnxifiOption
 
   PartitionReport report;
   report.model_id = ModelIdOf(model, options.unnamed_index);
+  report.preparation.notices = support.Misspellings(model);
   KeptTally kept;
   const std::vector<NodeGroup> groups = ChooseGroups(net, options, support, shapes, kept);
   kept.AddTo(report);

@@ -4,6 +4,8 @@ graft_library(
     name = "parts",
     srcs = [
         "bindings.cc",
+        "bulk.cc",
+        "bulk.h",
         "imports.cc",
         "size.cc",
         "splicer.cc",

@@ -8,8 +8,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/container/node_hash_map.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
+#include "graft/passes/inline/bulk.h"
 
 namespace graft::internal {
 namespace {
@@ -17,21 +19,56 @@ namespace {
 // Counts stop here, far past any limit, so that their products stay finite.
 constexpr double kCountless = 1e30;
 
-// The size of inlined code. A graph that is passed as an attribute is copied for each reference to
-// it, so within a function the size is linear in those of the graphs that it is given.
+// The limit on nodes covers this much of each node, graph, bound attribute and passed name.
+constexpr uint64_t kUsualBytes = 512;
+// What passes that may come to a fixed amount, and a multiple of the data that it is copied from.
+// So every layer of a deep model may have its copy of a large table.
+constexpr double kMaxExtraBytes = 64 << 20;
+constexpr double kMaxCopies = 128;
+
+double Extra(uint64_t bytes) { return static_cast<double>(bytes - std::min(bytes, kUsualBytes)); }
+
+void Grow(double& total, double amount) { total = std::min(total + amount, kCountless); }
+
+// The call's inputs and results lend their names to values of the body.
+uint64_t LongestName(const Node& call) {
+  size_t longest = 0;
+  const auto offer = [&](const Value* value) {
+    if (value != nullptr) longest = std::max(longest, value->name().size());
+  };
+  for (const Use& use : call.operands()) offer(use.value());
+  for (const Value* result : call.outputs()) offer(result);
+  return longest;
+}
+
+bool IsOfGraphs(const Attribute& attribute) {
+  return attribute.kind() == Attribute::Kind::kGraph ||
+         attribute.kind() == Attribute::Kind::kGraphs;
+}
+
+// The size of inlined code. An attribute of a call is copied for each reference to it, so within a
+// function the size is linear in those of the attributes that it is given.
 struct Size {
-  void Add(const Size& other, double times, int at_depth) {
-    nodes = std::min(nodes + times * other.nodes, kCountless);
+  // For a callee's body, whose references are to other attributes.
+  void AddFixed(const Size& other, double times, int at_depth) {
+    Grow(nodes, times * other.nodes);
+    Grow(operands, times * other.operands);
+    Grow(extra_bytes, times * other.extra_bytes);
     depth = std::min(std::max(depth, at_depth + other.depth), kMaxGraphNesting + 1);
-    for (const auto& [name, count] : other.copies) {
-      double& total = copies[name];
-      total = std::min(total + times * count, kCountless);
-    }
+  }
+
+  void Add(const Size& other, double times, int at_depth) {
+    AddFixed(other, times, at_depth);
+    for (const auto& [name, count] : other.copies) Grow(copies[name], times * count);
+    for (const auto& [name, count] : other.data_copies) Grow(data_copies[name], times * count);
   }
 
   double nodes = 0;
+  double operands = 0;
+  double extra_bytes = 0;
   int depth = 0;
-  absl::flat_hash_map<std::string_view, double> copies;  // Of each graph attribute.
+  absl::flat_hash_map<std::string_view, double> copies;       // Of each graph attribute.
+  absl::flat_hash_map<std::string_view, double> data_copies;  // Of each other attribute.
 };
 
 // The call that contributes most by some measure, for an error to name.
@@ -60,11 +97,11 @@ class Sizer {
   explicit Sizer(absl::FunctionRef<bool(const Node&)> is_chosen) : is_chosen_(is_chosen) {}
 
   absl::StatusOr<Size> OfModel(const Model& model) {
-    Size total = OfGraph(model.graph());
+    Size total = OfGraph(model.graph(), /*is_copied=*/false);
     while (!to_visit_.empty()) {
       const Function& function = *to_visit_.back();
       to_visit_.pop_back();
-      total.Add(OfFunction(function), 1, 0);
+      total.AddFixed(OfFunction(function), 1, 0);
     }
     GRAFT_RETURN_IF_ERROR(status_);
     return total;
@@ -72,43 +109,64 @@ class Sizer {
 
   Record largest() const { return largest_; }
   Record deepest() const { return deepest_; }
+  Record bulkiest() const { return bulkiest_; }
+  double max_extra_bytes() const { return kMaxExtraBytes + kMaxCopies * source_bytes_; }
 
  private:
-  Size OfGraph(const Graph& graph) {
+  // Call it once for each thing that is copied.
+  double Weigh(const Bulk& bulk) {
+    source_bytes_ += static_cast<double>(bulk.data);
+    return Extra(bulk.data + bulk.parts);
+  }
+
+  Size OfGraph(const Graph& graph, bool is_copied) {
     Size size;
+    if (is_copied) size.extra_bytes = Weigh(BulkOf(graph));
     for (const Node& node : graph.nodes()) {
       ++size.nodes;
+      size.operands += static_cast<double>(node.num_inputs());
+      if (is_copied) size.extra_bytes += Weigh(BulkOf(node));
       const Function* callee = node.callee();
       if (callee != nullptr && is_chosen_(node)) {
-        const double before = size.nodes;
+        const double nodes_before = size.nodes;
+        const double bytes_before = size.extra_bytes;
         AddCall(node, size);
-        largest_.Offer(node, size.nodes - before);
+        largest_.Offer(node, size.nodes - nodes_before);
+        bulkiest_.Offer(node, size.extra_bytes - bytes_before);
         deepest_.Offer(node, size.depth + graph.depth());
         continue;
       }
       if (callee != nullptr && kept_.insert(callee).second) to_visit_.push_back(callee);
       if (!node.has_subgraphs() && graph.function() == nullptr) continue;
       for (const Attribute& attribute : node.attributes()) {
-        if (attribute.kind() == Attribute::Kind::kGraph ||
-            attribute.kind() == Attribute::Kind::kGraphs) {
-          size.Add(OfAttribute(attribute), 1, 1);
+        if (IsOfGraphs(attribute)) {
+          size.Add(OfAttribute(attribute, is_copied), 1, 1);
+        } else if (attribute.is_reference()) {
+          ++size.data_copies[attribute.reference()];
         }
       }
     }
     return size;
   }
 
-  Size OfAttribute(const Attribute& attribute) {
+  Size OfAttribute(const Attribute& attribute, bool is_copied) {
     Size size;
     if (attribute.is_reference()) size.copies[attribute.reference()] = 1;
-    for (const Graph* graph : attribute.graphs()) size.Add(OfGraph(*graph), 1, 0);
+    for (const Graph* graph : attribute.graphs()) size.Add(OfGraph(*graph, is_copied), 1, 0);
     return size;
   }
 
-  Size OfFunction(const Function& function) {
+  const Size& OfFunction(const Function& function) {
     if (const auto found = sizes_.find(&function); found != sizes_.end()) return found->second;
-    if (!Enter(function)) return {};
-    Size size = OfGraph(function.body());
+    if (!Enter(function)) return sizes_[nullptr];
+    Size size = OfGraph(function.body(), /*is_copied=*/true);
+    // As if every call took the defaults, which spares each a search for those that it does.
+    for (const Attribute& fallback : function.defaults()) {
+      const auto found = size.data_copies.find(fallback.name());
+      if (found != size.data_copies.end()) {
+        Grow(size.extra_bytes, found->second * Weigh(BulkOf(fallback)));
+      }
+    }
     open_.erase(&function);
     return sizes_[&function] = std::move(size);
   }
@@ -117,22 +175,32 @@ class Sizer {
     const Function& callee = *call.callee();
     CheckArity(call, "inputs", call.num_inputs(), callee.body().inputs().size());
     CheckArity(call, "outputs", call.num_outputs(), callee.body().num_outputs());
-    Size body = OfFunction(callee);
-    for (const auto& [name, count] : std::exchange(body.copies, {})) {
+    const Size& body = OfFunction(callee);
+    for (const auto& [name, count] : body.copies) {
       const Attribute* given = call.FindAttribute(name);
-      if (given != nullptr) size.Add(OfAttribute(*given), count, body.depth);
+      if (given != nullptr) size.Add(OfAttribute(*given, /*is_copied=*/true), count, body.depth);
       const Attribute* fallback = DefaultOf(callee, name);
       if (fallback != nullptr && (given == nullptr || given->is_reference())) {
         size.Add(OfDefault(callee, *fallback), count, body.depth);
       }
     }
-    size.Add(body, 1, 0);
+    for (const Attribute& given : call.attributes()) {
+      const auto found = body.data_copies.find(given.name());
+      if (found == body.data_copies.end()) continue;
+      if (given.is_reference()) {
+        Grow(size.data_copies[given.reference()], found->second);
+      } else {
+        Grow(size.extra_bytes, found->second * Weigh(BulkOf(given)));
+      }
+    }
+    Grow(size.extra_bytes, body.operands * Extra(LongestName(call)));
+    size.AddFixed(body, 1, 0);
   }
 
   Size OfDefault(const Function& function, const Attribute& attribute) {
     if (const auto found = sizes_.find(&attribute); found != sizes_.end()) return found->second;
     if (!Enter(function)) return {};
-    Size size = OfAttribute(attribute);
+    Size size = OfAttribute(attribute, /*is_copied=*/true);
     open_.erase(&function);
     if (!std::exchange(size.copies, {}).empty()) {
       status_.Update(Invalid("function ", QuotedName(function.name()), ": the default of ",
@@ -157,12 +225,14 @@ class Sizer {
   }
 
   absl::FunctionRef<bool(const Node&)> is_chosen_;
-  absl::flat_hash_map<const void*, Size> sizes_;  // Of functions and of their defaults.
+  absl::node_hash_map<const void*, Size> sizes_;  // Of functions and of their defaults.
   absl::flat_hash_set<const Function*> open_;
   absl::flat_hash_set<const Function*> kept_;
   std::vector<const Function*> to_visit_;
   Record largest_;
   Record deepest_;
+  Record bulkiest_;
+  double source_bytes_ = 0;
   absl::Status status_;
 };
 
@@ -180,6 +250,11 @@ absl::StatusOr<int64_t> CountInlinedNodes(const Model& model,
   if (size.depth > kMaxGraphNesting) {
     return sizer.deepest().Blame(Invalid("inlining would nest subgraphs more than ",
                                          kMaxGraphNesting, " deep, which is the limit"));
+  }
+  if (size.extra_bytes > sizer.max_extra_bytes()) {
+    return sizer.bulkiest().Blame(absl::ResourceExhaustedError(StrCat(
+        "inlining would copy more than ", static_cast<uint64_t>(sizer.max_extra_bytes()) >> 20,
+        " MiB of operands, attributes, names and data, which is the limit for this model")));
   }
   return static_cast<int64_t>(size.nodes);
 }

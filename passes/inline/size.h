@@ -12,8 +12,8 @@
 namespace graft::internal {
 
 // The number of nodes that inlining the chosen calls makes. It is an error if the result would pass
-// `max_nodes` or kMaxGraphNesting, or a chosen call does not fit its function. Linear in the model
-// as it is now.
+// `max_nodes` or kMaxGraphNesting, or a chosen call does not fit its function. Copies of too many
+// bytes are one with the code kResourceExhausted. Linear in the model as it is now.
 absl::StatusOr<int64_t> CountInlinedNodes(const Model& model,
                                           absl::FunctionRef<bool(const Node&)> is_chosen,
                                           int64_t max_nodes);

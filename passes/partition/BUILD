@@ -111,7 +111,11 @@ graft_library(
     name = "op_list",
     srcs = ["op_list.cc"],
     hdrs = ["op_list.h"],
-    deps = ["//ir"],
+    implementation_deps = ["@abseil-cpp//absl/strings"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
 )
 
 graft_library(

@@ -5,28 +5,38 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "graft/ir/op.h"
 
 namespace graft {
 
+class Model;
+
 // An entry is "Conv", "com.microsoft.Attention" or "com.microsoft:Attention". A bare name matches
-// in every domain. One list serves one model.
+// in every domain. One list serves one model, and borrows its entries.
 class OpList {
  public:
-  explicit OpList(const std::vector<std::string>& entries) : entries_(entries) {}
+  explicit OpList(const std::vector<std::string>& entries)
+      : entries_(entries.begin(), entries.end()) {}
 
   bool empty() const { return entries_.empty(); }
-  // O(entries) for each operator once, then O(1).
+  bool Contains(std::string_view domain, std::string_view type) const;
+  // Remembers the answer.
   bool Contains(const OpName& op);
 
  private:
   enum class Answer : uint8_t { kNotAsked, kYes, kNo };
 
-  const std::vector<std::string>& entries_;
+  absl::flat_hash_set<std::string_view> entries_;
   std::vector<Answer> answers_;
 };
+
+// Adds a notice, with the nearest name, for each of the first few entries that look misspelt.
+void NoteMisspeltOps(const std::vector<std::string>& entries, const Model& model,
+                     std::vector<std::string>& notices);
 
 // "Conv", "com.microsoft.Attention".
 std::string LabelOf(const OpName& op);

@@ -27,13 +27,13 @@ std::string ModelIdOf(const Model& model) {
 // Leaves a flat graph whose constants are initializers and, for padding, whose shapes are plain.
 absl::StatusOr<OptimizeReport> Prepare(Model& model, const PartitionOptions& options, bool pads,
                                        Support& support) {
-  std::vector<std::string> notices;
+  std::vector<std::string> notices = support.Misspellings(model);
   InlineOptions inlining;
   inlining.registry = options.preparation.registry;
   inlining.keep_unconvertible = true;
   inlining.filter = [&](const Node& call) { return !support.IsBlocked(call); };
-  GRAFT_ASSIGN_OR_RETURN(InlineReport inlined, Inline(model, inlining));
-  notices = std::move(inlined.notices);
+  GRAFT_ASSIGN_OR_RETURN(const InlineReport inlined, Inline(model, inlining));
+  notices.insert(notices.end(), inlined.notices.begin(), inlined.notices.end());
 
   OptimizeOptions rewrites = options.preparation;
   rewrites.passes = {"constants"};

@@ -81,6 +81,65 @@ TEST(Partition, SaysWhichDimWouldFreeANode) {
             "the dim seq is dynamic: --dim seq=N would free it");
 }
 
+// The operators that stay on the host when the batch is padded.
+std::string KeptFromPadding(std::string_view inputs, std::string_view nodes) {
+  const std::unique_ptr<Model> model =
+      ParseModel(StrCat(R"(<ir_version: 11, opset_import: ["" : 23]> g ()", inputs,
+                        ") => (y) <float[3] s = {1,1,2}, int32 minus = {-1}, int32 two = {2}> {",
+                        nodes, "}"))
+          .value();
+  PartitionOptions options;
+  options.max_batch_size = 8;
+  const PartitionReport report = Partition(*model, options).value();
+  std::string kept;
+  for (const PartitionReport::Kept& entry : report.kept) kept += entry.op;
+  return kept;
+}
+
+TEST(Partition, DoesNotPadBesideAFixedNumberOfRows) {
+  struct Case {
+    std::string_view op, node, inputs, fixed, free;
+  };
+  for (const Case& c : {
+           Case{"Gemm", "(x, w, k)", "float[N,2] x, float[2,3] w", "float[2,3]", "float[1,3]"},
+           Case{"PRelu", "(x, k)", "float[N,3] x", "float[2,3]", "float[3]"},
+           Case{"Concat", "<axis = 1>(x, k)", "float[N,3] x", "float[1,3]", "float[N,3]"},
+           Case{"LayerNormalization", "(x, k)", "float[N,3] x", "float[2,3]", "float[3]"},
+           Case{"RMSNormalization", "(x, k)", "float[N,3] x", "float[2,3]", "float[3]"},
+           Case{"QuantizeLinear", "<axis = 0>(x, k)", "float[N,3] x", "float[2]", "float"},
+           Case{"DequantizeLinear", "<axis = 0>(x, k)", "int8[N,3] x", "float[2]", "float"},
+           Case{"MatMulInteger", "(x, w, k)", "uint8[N,2] x, uint8[2,3] w", "uint8[2]", "uint8"},
+           Case{"GridSample", "(x, k)", "float[N,1,2,2] x", "float[1,2,2,2]", "float[N,2,2,2]"},
+           Case{"Attention", "(x, k, k)", "float[N,1,2,4] x", "float[2,1,2,4]", "float[N,1,2,4]"},
+           Case{"Attention", "(x, x, x, k)", "float[N,1,2,4] x", "bool[2,1,2,2]", "bool[2,2]"},
+       }) {
+    const std::string node = StrCat("y = ", c.op, c.node);
+    EXPECT_EQ(KeptFromPadding(StrCat(c.inputs, ", ", c.fixed, " k"), node), c.op);
+    EXPECT_EQ(KeptFromPadding(StrCat(c.inputs, ", ", c.free, " k"), node), "") << c.op;
+  }
+}
+
+TEST(Partition, KeepsWhatThePaddingWouldReach) {
+  const auto kept = [](std::string_view nodes) { return KeptFromPadding("float[N,2,4] x", nodes); };
+  EXPECT_EQ(kept(R"(y = Resize<mode = "linear">(x, "", s))"), "Resize");
+  EXPECT_EQ(kept(R"(y = Resize(x, "", s))"), "");
+  EXPECT_EQ(kept("q = Div(x, x) i = Cast<to = 6>(q) y = Div(i, minus)"), "Div");
+  EXPECT_EQ(kept("q = Div(x, x) i = Cast<to = 6>(q) y = Div(i, two)"), "");
+}
+
+TEST(Partition, NotesMisspeltOperators) {
+  PartitionOptions options;
+  options.ops = {"MatMul", "ai.onnx:Relu", "Conv", "my.Kernel", "softmax", "Rleu", "Xyzzy"};
+  options.block_ops = {"Mull", "BatchNorm"};
+  const std::string unknown = " is neither a standard operator nor in the model";
+  EXPECT_EQ(
+      Partition(*Parse(kTwoLayers), options)->preparation.notices,
+      (std::vector<std::string>{"'softmax'" + unknown + "; did you mean 'Softmax'?",
+                                "'Rleu'" + unknown + "; did you mean 'Relu'?", "'Xyzzy'" + unknown,
+                                "'Mull'" + unknown + "; did you mean 'Mul'?",
+                                "'BatchNorm'" + unknown + "; did you mean 'BatchNormalization'?"}));
+}
+
 TEST(Bounds, FollowTheFirstDim) {
   const std::unique_ptr<Model> model = Parse(R"(
     g (float[2] bias, float[batch,3] x, int64[seq] ids) => (float[?] flat) <int64[1] all = {-1}, int64[1] three = {3}> {

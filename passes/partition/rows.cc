@@ -14,8 +14,7 @@ constexpr OpSet kKeepZeros = {Op::kReshape,  Op::kFlatten,   Op::kSqueeze, Op::k
                               Op::kIdentity, Op::kTranspose, Op::kCast,    Op::kExpand,
                               Op::kTile,     Op::kSlice,     Op::kSplit};
 // Each element depends on its own place alone, whatever the other inputs say.
-constexpr OpSet kPointwise = {Op::kIdentity, Op::kQuantizeLinear, Op::kDequantizeLinear,
-                              Op::kCastLike};
+constexpr OpSet kPointwise = {Op::kIdentity, Op::kCastLike};
 // They work on each image of an NCHW input alone.
 constexpr OpSet kPerImage = {Op::kConv,
                              Op::kConvTranspose,
@@ -33,8 +32,9 @@ constexpr OpSet kPerImage = {Op::kConv,
                              Op::kLRN,
                              Op::kDepthToSpace,
                              Op::kSpaceToDepth};
-// Every input that has the batch has it first, or broadcasts against one that does.
+// Every input has the batch first, except Attention's mask, which broadcasts.
 constexpr OpSet kPerExample = {Op::kGridSample, Op::kAttention};
+constexpr size_t kAttentionMask = 3;
 
 int RankOf(const Value* value) { return value->type().rank(); }
 
@@ -78,11 +78,25 @@ bool PadSpares(const Node& pad, int axis) {
          (*pads)[at + rank] == 0;
 }
 
+bool IsAbsentOrSingle(const Value* value) { return value == nullptr || value->type().count() == 1; }
+
+// The scales and zero points are not laid out along `axis`, as they are for blocks.
+bool QuantizationSpares(const Node& node, int axis) {
+  if (node.Int(Attr::kBlockSize) != 0) return false;
+  return (IsAbsentOrSingle(node.input(1)) && IsAbsentOrSingle(node.input(2))) ||
+         axis != AxisAttribute(node, 1);
+}
+
 // With the batch on axis 0 and as large afterwards, these modes take each row from itself.
 bool ResizeSpares(const Node& resize) {
   if (resize.FindAttribute(Attr::kAxes) != nullptr ||
       resize.String(Attr::kKeepAspectRatioPolicy, "stretch") != "stretch" ||
       RankOf(resize.input(0)) < 3) {
+    return false;
+  }
+  // Up to rank 3 an interpolation spans all axes, and reads the next row with a weight of 0. That
+  // lets a NaN in.
+  if (RankOf(resize.input(0)) == 3 && resize.String(Attr::kMode, "nearest") != "nearest") {
     return false;
   }
   const std::string_view mode = resize.String(Attr::kCoordinateTransformationMode);
@@ -188,31 +202,35 @@ bool RowChecker::KeepsRowsApart(const Node& node) const {
   const OpSchema* schema = inference_.SchemaOf(node);
   const int axis = AxisOf(node.input(0));
   if (schema == nullptr) return false;
-  if (schema->Has(kElementwise) || op == Op::kPRelu || op == Op::kExpand) return Broadcasts(node);
+  if (schema->Has(kElementwise) || op == Op::kPRelu) return Broadcasts(node);
+  if (op == Op::kExpand) return BroadcastsTo(node.input(0), *node.output());
   if (op == Op::kConstantOfShape) return true;
   if (op == Op::kMatMul || op == Op::kMatMulInteger || op == Op::kGemm)
     return MultipliesRowsApart(node);
-  if (op == Op::kConcat) {
-    return axis != AxisAttribute(node, 0) && Broadcasts(node);
+  if (op == Op::kConcat || op == Op::kGatherElements) {
+    const auto has_rows = [&](const Use& use) { return SharesRows(use.value(), *node.output()); };
+    return axis != AxisAttribute(node, 0) &&
+           std::all_of(node.operands().begin(), node.operands().end(), has_rows);
   }
   if (op == Op::kGather && axis < 0) return true;
-  if (op == Op::kGatherElements)
-    return axis >= 0 && axis != AxisAttribute(node, 0) && Broadcasts(node);
   if (kPerExample.Contains(op)) {
     const auto is_aligned = [&](const Use& use) {
-      return AxisOf(use.value()) < 0 ||
-             (AxisOf(use.value()) == 0 && RankOf(use.value()) >= RankOf(node.input(0)));
+      return use.index() == kAttentionMask
+                 ? BroadcastsTo(use.value(), *node.input(0))
+                 : use.value() == nullptr || SharesRows(use.value(), *node.input(0));
     };
     return axis == 0 && node.input(6) == nullptr && RankOf(node.input(0)) == 4 &&
            std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
   }
   if (op == Op::kLSTM || op == Op::kGRU || op == Op::kRNN) {
     const int batch_axis = node.Int(Attr::kLayout) == 0 ? 1 : 0;
-    const auto is_state = [&](const Value* state) {
-      return state == nullptr || AxisOf(state) == batch_axis;
+    const auto is_aligned = [&](const Use& use) {
+      const bool has_rows = use.index() == 0 || use.index() == 5 || use.index() == 6;
+      return use.value() == nullptr ||
+             (has_rows ? SharesRows(use.value(), *node.input(0)) : AxisOf(use.value()) < 0);
     };
-    return axis == batch_axis && node.input(4) == nullptr && is_state(node.input(5)) &&
-           is_state(node.input(6));
+    return axis == batch_axis && node.input(4) == nullptr &&
+           std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
   }
   if (!OnlyFirstInputIsBatched(node)) return false;
   if (kReshapes.Contains(op)) {
@@ -222,16 +240,23 @@ bool RowChecker::KeepsRowsApart(const Node& node) const {
   return SparesBatchAxis(node);
 }
 
-// Each batched input has the batch where the result does, counting from the last axis.
+// It has as many rows as `batched`, on the same axis counting from the last.
+bool RowChecker::SharesRows(const Value* input, const Value& batched) const {
+  const int from_end = RankOf(&batched) - AxisOf(&batched);
+  return AxisOf(input) >= 0 && RankOf(input) - AxisOf(input) == from_end &&
+         ProvablyEqual(input->type().dim(-from_end), batched.type().dim(-from_end));
+}
+
+// A fixed number of rows other than 1 may suit the real batch, but not the padded one.
+bool RowChecker::BroadcastsTo(const Value* input, const Value& batched) const {
+  if (input == nullptr) return true;
+  if (AxisOf(input) >= 0) return SharesRows(input, batched);
+  const int from_end = RankOf(&batched) - AxisOf(&batched);
+  return RankOf(input) < from_end || input->type().dim(-from_end).Is(1);
+}
+
 bool RowChecker::Broadcasts(const Node& node) const {
-  const Value* result = node.output();
-  const int from_end = RankOf(result) - AxisOf(result);
-  const auto is_aligned = [&](const Use& use) {
-    const Value* input = use.value();
-    return AxisOf(input) < 0 ||
-           (RankOf(input) - AxisOf(input) == from_end &&
-            ProvablyEqual(input->type().dim(-from_end), result->type().dim(-from_end)));
-  };
+  const auto is_aligned = [&](const Use& use) { return BroadcastsTo(use.value(), *node.output()); };
   return std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
 }
 
@@ -258,7 +283,10 @@ bool RowChecker::SparesBatchAxis(const Node& node) const {
                                         : axis < AxisAttribute(node, 1);
     case Op::kLayerNormalization:
     case Op::kRMSNormalization:
-      return axis < AxisAttribute(node, -1);
+      return axis < AxisAttribute(node, -1) && Broadcasts(node);
+    case Op::kQuantizeLinear:
+    case Op::kDequantizeLinear:
+      return QuantizationSpares(node, axis);
     case Op::kLpNormalization:
     case Op::kTopK:
       return axis != AxisAttribute(node, -1);
@@ -292,23 +320,37 @@ bool RowChecker::MultipliesRowsApart(const Node& node) const {
   const Value* a = node.input(0);
   const Value* b = node.input(1);
   if (node.op() == Op::kGemm) {
-    const Value* c = node.input(2);
     return AxisOf(a) != (node.Int(Attr::kTransA) != 0 ? 0 : 1) &&
            AxisOf(b) != (node.Int(Attr::kTransB) != 0 ? 1 : 0) &&
-           (AxisOf(c) < 0 || RankOf(c) - AxisOf(c) == 2 - AxisOf(node.output()));
+           BroadcastsTo(node.input(2), *node.output());
+  }
+  // MatMulInteger may have a zero point for each row or column.
+  const auto suits = [&](const Value* zero_point, const Value* matrix) {
+    return IsAbsentOrSingle(zero_point) || (AxisOf(zero_point) < 0 && AxisOf(matrix) < 0);
+  };
+  const bool is_stacked =
+      RankOf(a) > 1 && RankOf(b) > 1 && AxisOf(node.output()) < RankOf(node.output()) - 2;
+  if (is_stacked && !(BroadcastsTo(a, *node.output()) && BroadcastsTo(b, *node.output()))) {
+    return false;
   }
   return AxisOf(a) != RankOf(a) - 1 && AxisOf(b) != std::max(RankOf(b) - 2, 0) &&
-         AxisOf(node.input(2)) < 0 && AxisOf(node.input(3)) < 0;
+         suits(node.input(2), a) && suits(node.input(3), b);
 }
 
 bool RowChecker::MayFailOnPadding(const Node& node) const {
   const Value* second = node.input(1);
-  if (AxisOf(second) < 0) return false;
+  const bool is_batched = AxisOf(second) >= 0;
   if (node.op() == Op::kGather || node.op() == Op::kGatherElements) {
-    return has_arbitrary_padding_.contains(second) || node.input(0)->type().count() == 0;
+    return is_batched &&
+           (has_arbitrary_padding_.contains(second) || node.input(0)->type().count() == 0);
   }
   const bool divides = node.op() == Op::kDiv || node.op() == Op::kMod;
-  return divides && !IsFloat(second->type().element());
+  if (!divides || IsFloat(second->type().element())) return false;
+  if (is_batched) return true;
+  // A NaN is cast to the least integer, and dividing that by -1 traps.
+  if (!has_arbitrary_padding_.contains(node.input(0))) return false;
+  const std::optional<IntList> divisors = ConstantInts(second);
+  return !divisors || std::count(divisors->begin(), divisors->end(), -1) > 0;
 }
 
 }  // namespace graft

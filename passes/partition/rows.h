@@ -31,6 +31,8 @@ class RowChecker {
   std::string ShapeObjection(const Value& value) const;
   std::string BodyObjection(const Node& node) const;
   bool KeepsRowsApart(const Node& node) const;
+  bool SharesRows(const Value* input, const Value& batched) const;
+  bool BroadcastsTo(const Value* input, const Value& batched) const;
   bool Broadcasts(const Node& node) const;
   bool OnlyFirstInputIsBatched(const Node& node) const;
   bool SparesBatchAxis(const Node& node) const;

@@ -38,6 +38,13 @@ absl::Status Support::ResolveBlockedNodes(const Model& model) {
   return absl::OkStatus();
 }
 
+std::vector<std::string> Support::Misspellings(const Model& model) const {
+  std::vector<std::string> notices;
+  NoteMisspeltOps(options_.ops, model, notices);
+  NoteMisspeltOps(options_.block_ops, model, notices);
+  return notices;
+}
+
 bool Support::IsBlocked(const Node& node) {
   const auto entry = blocked_.find(&node);
   return (entry != blocked_.end() && entry->second.get() != nullptr) ||

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -26,6 +27,9 @@ class Support {
   // Finds the nodes that `block_nodes` names, before any rewrite. A name comes before a position,
   // and an entry that is neither is an error.
   absl::Status ResolveBlockedNodes(const Model& model);
+
+  // Notices of misspelt operators in the lists. Ask before any rewrite.
+  std::vector<std::string> Misspellings(const Model& model) const;
 
   // The user named this node, its operator, or a node of the function that it calls.
   bool IsBlocked(const Node& node);
