@@ -23,6 +23,8 @@ graft_library(
         "//io",
         "//ir",
         "//ir/caffe2",
+        "//ops:inference",
+        "//ops:registry",
         "//passes:convert_opset",
         "//passes:infer_shapes",
         "//passes:inline",

@@ -66,6 +66,15 @@ const Type* Declarable(const Type& type, TypePool& types) {
   return &types.Tensor(type.element(), dims);
 }
 
+const Type* OutputType(const Value& value, const Text& text) {
+  if (!text.empty()) return TypeNamed(value.model(), text);
+  const Type& best = BestTypeOf(value);
+  const Type* declared = value.declared_type();
+  const bool declares_more = declared != nullptr && declared->has_rank() && !best.has_rank() &&
+                             declared->element() == best.element();
+  return Declarable(declares_more ? *declared : best, value.model().types());
+}
+
 const OpName& OperatorNamed(const Session& session, std::string_view domain, const Text& type,
                             std::string_view overload = {}) {
   Require(!type.empty(), "a node needs an operator");
@@ -135,15 +144,22 @@ Key AddInitializer(Session& session, Key graph, const Text& name, const TensorPa
   return session.KeyOf(&subject.AddInitializer(session.NewTensor(tensor), name));
 }
 
-void AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type) {
+bool AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type) {
   Graph& subject = session.graph(graph);
   Value& result = session.value(value);
   RequireMainNet(subject);
   RequireVisible(result, subject.return_node());
   if (!name.empty()) RequireFreeInInterface(subject, name, &result);
-  subject.AddOutput(&result, name,
-                    type.empty() ? Declarable(BestTypeOf(result), session.model().types())
-                                 : TypeNamed(session.model(), type));
+  // A further output changes no type, so adding many infers once.
+  if (session.is_caffe2() || &subject != &session.model().graph()) {
+    session.NoteEdit();
+    subject.AddOutput(&result, name, OutputType(result, type));
+    return true;
+  }
+  if (type.empty()) session.UpdateTypes();
+  const Type* declared = OutputType(result, type);
+  subject.AddOutput(&result, name, declared);
+  return declared != nullptr;
 }
 
 void SetOutput(Session& session, Key graph, int64_t index, Key value) {
@@ -154,11 +170,15 @@ void SetOutput(Session& session, Key graph, int64_t index, Key value) {
   subject.SetOutput(index, &session.value(value));
 }
 
-void RemoveOutput(Session& session, Key graph, int64_t index) {
+void RemoveOutputs(Session& session, Key graph, const std::vector<int64_t>& indices) {
   Graph& subject = session.graph(graph);
   RequireMainNet(subject);
-  RequireOutputIndex(subject, index);
-  subject.RemoveOutputsIf([&](size_t each) { return each == static_cast<size_t>(index); });
+  std::vector<bool> is_listed(subject.num_outputs());
+  for (const int64_t index : indices) {
+    RequireOutputIndex(subject, index);
+    is_listed[index] = true;
+  }
+  subject.RemoveOutputsIf([&](size_t index) -> bool { return is_listed[index]; });
 }
 
 Key AddNode(Session& session, Key graph, Key before, const Texts& labels, const Keys& inputs,

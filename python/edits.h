@@ -21,9 +21,10 @@ void SetGraphName(Session& session, Key graph, const Text& name);
 Key AddInput(Session& session, Key graph, const Text& name, const Text& type);
 Key AddInitializer(Session& session, Key graph, const Text& name, const TensorParts& tensor);
 // With an empty `type`, the output declares what is known of the value.
-void AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type);
+// False if the output needs a type, and none is given or can be inferred.
+bool AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type);
 void SetOutput(Session& session, Key graph, int64_t index, Key value);
-void RemoveOutput(Session& session, Key graph, int64_t index);
+void RemoveOutputs(Session& session, Key graph, const std::vector<int64_t>& indices);
 
 // `labels` are the operator's domain, type and overload, and the node's name. A result with no name
 // is absent, and one with the empty name is named on saving.

@@ -242,9 +242,9 @@ void BindEdits(Binder& bind) {
   bind.Edit("set_graph_name", SetGraphName);
   bind.Edit("add_input", AddInput);
   bind.Edit("add_initializer", AddInitializer);
-  bind.Edit("add_output", AddOutput);
+  bind.Slow("add_output", AddOutput);
   bind.Edit("set_output", SetOutput);
-  bind.Edit("remove_output", RemoveOutput);
+  bind.Edit("remove_outputs", RemoveOutputs);
   bind.Edit("add_node", AddNode);
   bind.Edit("erase_node", EraseNode);
   bind.Edit("set_node_name", SetNodeName);

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "graft/ir/verify.h"
+#include "graft/ops/inference.h"
+#include "graft/ops/registry.h"
 #include "graft/python/nets.h"
 
 namespace graft::python {
@@ -39,7 +41,15 @@ Model& Session::CheckedModel() {
   NameNewBlobs();
   if (is_caffe2() && has_unchecked_edits_) CheckBlobs(model_->graph());
   has_unchecked_edits_ = false;
+  has_current_types_ = false;
   return *model_;
+}
+
+void Session::UpdateTypes() {
+  if (has_current_types_ || !CheckCalls(*model_).ok()) return;
+  const OpRegistry registry = DefaultRegistry();
+  Inference(*model_, registry).InferAll(model_->graph());
+  has_current_types_ = true;
 }
 
 void Session::NameNewBlobs() const {

@@ -75,7 +75,12 @@ class Session {
   // The model for a pass or a writer. Edits keep every invariant but those on calls, and those on
   // the names of a Caffe2 net's blobs.
   Model& CheckedModel();
-  void NoteEdit() { has_unchecked_edits_ = true; }
+  void NoteEdit() {
+    has_unchecked_edits_ = true;
+    has_current_types_ = false;
+  }
+  // Infers the main graph's types, unless nothing has happened to it since the last time.
+  void UpdateTypes();
   // For a Caffe2 net that has been edited, what Settle is for an ONNX model.
   void NameNewBlobs() const;
 
@@ -103,6 +108,7 @@ class Session {
   std::mutex mutex_;
   std::shared_ptr<Model> model_;
   bool has_unchecked_edits_ = false;
+  bool has_current_types_ = false;
   // By id, those that Python has been given.
   std::vector<Node*> nodes_;
   std::vector<Value*> values_;

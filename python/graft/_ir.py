@@ -7,12 +7,14 @@ once that part is gone. Lists are snapshots, so a loop over one may edit the gra
 from __future__ import annotations
 
 import numbers
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from graft import _arrays, _native
+from graft._arguments import explained_methods
 from graft._errors import ErasedError, Error
 
 if TYPE_CHECKING:
@@ -95,6 +97,7 @@ class Reference:
     name: str
 
 
+@explained_methods
 class Value(_Handle):
     """A node's result, a graph's input, or an initializer."""
 
@@ -214,7 +217,10 @@ def _attribute_parts(name: str, value: object) -> _native.AttributeParts:
     )
 
 
+@explained_methods
 class _Attributes(MutableMapping[str, Any]):
+    __slots__ = ("_key", "_node", "_session")
+
     def __init__(self, node: Node) -> None:
         self._node = node
         self._session = node._session
@@ -255,6 +261,7 @@ class _Attributes(MutableMapping[str, Any]):
         return repr(dict(self))
 
 
+@explained_methods
 class Node(_Handle):
     """One application of an operator. An absent optional input or result is None."""
 
@@ -343,6 +350,7 @@ class Node(_Handle):
         return f"{self.op_type} {self.name!r}" if self.name else self.op_type
 
 
+@explained_methods
 class Graph(_Handle):
     """The main graph, a function's body, or a subgraph of a node."""
 
@@ -442,15 +450,21 @@ class Graph(_Handle):
         return Value(self._model, key)
 
     def add_output(self, value: Value, name: str | None = None, type: str | None = None) -> None:
-        """By default the output has the value's name and type."""
+        """By default the output has the value's name and type, which the main graph infers."""
         key = self._key_of(value, Value)
-        _native.add_output(self._session, self._key, key, name or value.name, type or "")
+        name = name or value.name
+        if not _native.add_output(self._session, self._key, key, name, type or ""):
+            warnings.warn(
+                f"the type of the output {name!r} cannot be inferred, and ONNX needs one: "
+                "give `type`",
+                stacklevel=3,
+            )
 
     def set_output(self, index: int, value: Value) -> None:
         _native.set_output(self._session, self._key, index, self._key_of(value, Value))
 
     def remove_output(self, index: int) -> None:
-        _native.remove_output(self._session, self._key, index)
+        _native.remove_outputs(self._session, self._key, [index])
 
     def __str__(self) -> str:
         return _native.graph_text(self._session, self._key)

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Union
 
 from graft import _native
+from graft._arguments import explained, explained_methods
 from graft._errors import Error, ParseError
 from graft._ir import Function, Graph
 
@@ -90,12 +91,15 @@ def _shape_text(shape: str | Sequence[int | str | None]) -> str:
     return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
 
 
+@explained_methods
 class Model:
     """Made by `graft.load` or `graft.parse`.
 
     Passes work in place, release the GIL and return the model. Threads may share one: each call
     is atomic.
     """
+
+    __slots__ = ("__weakref__", "_folder", "_session", "report")
 
     def __init__(self, session: _native.Session, folder: object, /) -> None:
         self._session = session
@@ -292,7 +296,7 @@ class Model:
         places = _path(path), _data_mode(data), _path(data_file), _path(init_out)
         wants_onnx = places[0].lower().endswith((".onnx", ".onnxtxt", ".onnxtext"))
         for notice in _native.save_file((self.to_onnx() if wants_onnx else self)._session, *places):
-            warnings.warn(notice, stacklevel=2)
+            warnings.warn(notice, stacklevel=3)
 
     def to_bytes(self) -> bytes:
         """The binary format. External data is embedded, if the model came from a file."""
@@ -347,7 +351,7 @@ class Model:
     def _reported(self, report: _native.Report, parts: tuple[Part, ...] = ()) -> Model:
         self.report = Report(dict(report[0]), tuple(report[1]), parts)
         for notice in report[1]:
-            warnings.warn(notice, stacklevel=3)
+            warnings.warn(notice, stacklevel=4)
         return self
 
 
@@ -381,6 +385,7 @@ def _load_through_files(proto: onnx.ModelProto) -> Model:
     return Model(load(path)._session, folder)
 
 
+@explained
 def load(
     source: PathName | bytes | bytearray | memoryview | onnx.ModelProto,
     *,
@@ -406,6 +411,7 @@ def load(
     return _load_through_files(source) if data is None else load(data, caffe2=caffe2)
 
 
+@explained
 def parse(text: str) -> Model:
     """Reads ONNX's text syntax."""
     try:

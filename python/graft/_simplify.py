@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from graft import _native
+from graft._arguments import explained
 from graft._errors import Error
 from graft._model import Model, PathName, load
 from graft._verify import runtime_inputs, verify
@@ -51,7 +53,7 @@ def _rules_to_skip(names: Sequence[str]) -> list[str]:
     for name in names:
         if "_" in name and name not in _RULES:
             warnings.warn(
-                f"no rule of graft's stands for {name!r}, so none is skipped", stacklevel=3
+                f"no rule of graft's stands for {name!r}, so none is skipped", stacklevel=4
             )
     return [rule for name in names for rule in _RULES.get(name, () if "_" in name else (name,))]
 
@@ -72,12 +74,16 @@ def _by_name(model: Model, shapes: _Shapes | None) -> dict[str, Sequence[int]]:
 
 
 def _remove_outputs(model: Model, names: Sequence[str]) -> None:
+    graph = model.graph
+    positions = {name: index for index, name in enumerate(graph.output_names)}
     for name in names:
-        if name not in model.graph.output_names:
+        if name not in positions:
             raise Error(f"the model has no output named {name!r}")
-        model.graph.remove_output(model.graph.output_names.index(name))
+    if names:
+        _native.remove_outputs(graph._session, graph._key, [positions[name] for name in names])
 
 
+@explained
 def simplify(
     model: PathName | onnx.ModelProto,
     check_n: int = 0,

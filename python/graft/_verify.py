@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from graft._arguments import explained
 from graft._errors import Error
 from graft._ir import Value
 from graft._model import Model, PathName, load
@@ -236,6 +237,7 @@ def _check_names(model: Model, inputs: Sequence[str], symbols: Sequence[str]) ->
             raise Error(f"no input of the first model has a dim named {symbol!r}")
 
 
+@explained
 def verify(
     a: PathName | bytes | Model | onnx.ModelProto,
     b: PathName | bytes | Model | onnx.ModelProto,

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from graft import _native
+from graft._arguments import explained
 from graft._model import load
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["inline_local_functions", "inline_selected_functions"]
 
 
+@explained
 def inline_local_functions(
     model: onnx.ModelProto, convert_version: bool = False
 ) -> onnx.ModelProto:
@@ -21,6 +23,7 @@ def inline_local_functions(
     return load(model).inline().to_proto()
 
 
+@explained
 def inline_selected_functions(
     model: onnx.ModelProto,
     function_ids: Iterable[tuple[str, str]],

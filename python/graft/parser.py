@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graft._arguments import explained
 from graft._errors import ParseError
 from graft._model import parse
 
@@ -13,14 +14,17 @@ if TYPE_CHECKING:
 __all__ = ["ParseError", "parse_function", "parse_graph", "parse_model"]
 
 
+@explained
 def parse_model(model_text: str) -> onnx.ModelProto:
     return parse(model_text).to_proto()
 
 
+@explained
 def parse_graph(graph_text: str) -> onnx.GraphProto:
     return parse_model(graph_text).graph
 
 
+@explained
 def parse_function(function_text: str) -> onnx.FunctionProto:
     # On the same line, so that an error's line number is right.
     functions = parse_model("g()=>(){}" + function_text).functions

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from graft._arguments import explained
 from graft._errors import Error
 from graft._model import Model, PathName, load
 
@@ -24,6 +25,7 @@ def _infer(model: Model, is_strict: bool) -> Model:
     return (model._check(checks_data=False) if is_strict else model).infer_shapes()
 
 
+@explained
 def infer_shapes(
     model: onnx.ModelProto | bytes,
     check_type: bool = False,
@@ -35,6 +37,7 @@ def infer_shapes(
     return _infer(load(model), check_type or strict_mode).to_proto()
 
 
+@explained
 def infer_shapes_path(
     model_path: PathName,
     output_path: PathName = "",
