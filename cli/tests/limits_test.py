@@ -96,7 +96,10 @@ class LimitsTest(CommandTest):
         self.refuses_file(large, "in.onnx: it has 2 GiB or more")
         self.refuses_file(large, "in.onnx: it has 2 GiB or more", "--from", "caffe2")
         self.refuses_file(
-            self.write("net.pb", ""), "in.onnx: it has 2 GiB or more", "--init", large
+            self.write("net.pb", 'op { type: "Relu" }'),
+            "in.onnx: it has 2 GiB or more",
+            "--init",
+            large,
         )
 
     @unittest.skipIf(IS_SANITIZED, "it would take gigabytes")
