@@ -74,6 +74,21 @@ graft_library(
 )
 
 graft_library(
+    name = "disputed",
+    srcs = ["disputed.cc"],
+    hdrs = ["disputed.h"],
+    implementation_deps = [
+        ":dim_math",
+        ":flags",
+    ],
+    visibility = ["//:internal"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+graft_library(
     name = "type_lattice",
     srcs = ["type_lattice.cc"],
     hdrs = ["type_lattice.h"],
@@ -103,7 +118,7 @@ graft_library(
     ],
     implementation_deps = [
         ":dim_numbers",
-        ":flags",
+        ":disputed",
         ":signature",
         ":type_lattice",
         "//ir:hash",
@@ -124,8 +139,9 @@ graft_test(
     name = "ops_test",
     size = "small",
     srcs = glob(["*_test.cc"]),
-    data = glob(["testdata/*"]),
+    data = glob(["testdata/*"]) + ["//docs:pages"],
     deps = [
+        ":disputed",
         ":inference",
         ":signature",
         "//printer:parser",

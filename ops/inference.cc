@@ -5,7 +5,7 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
-#include "graft/ops/flags.h"
+#include "graft/ops/float_contents.h"
 #include "graft/ops/inference_engine.h"
 #include "graft/ops/shape_rules/rules.h"
 #include "graft/ops/type_lattice.h"
@@ -77,8 +77,9 @@ const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
   if (name.function != nullptr) return op;
   op.scope = node.graph().function();
   op.epoch = varies ? 0 : epoch_;
-  op.schema =
-      registry_.Find(name, varies ? options_.opset_of(node) : node.graph().opset(name.domain));
+  const int64_t opset = varies ? options_.opset_of(node) : node.graph().opset(name.domain);
+  op.is_early = IsEarlyLayerNormalization(name.op, opset);
+  op.schema = registry_.Find(name, op.is_early ? kLayerNormalizationSince : opset);
   if (op.schema == nullptr) return op;
   op.rule = ShapeRuleOf(*op.schema);
   op.signature = SignatureOf(*op.schema);
@@ -93,6 +94,7 @@ const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
 
 InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op) const {
   if (op.schema == nullptr) return Fit::kNone;
+  if (op.is_early) return FitsStandardLayerNormalization(node) ? Fit::kInferable : Fit::kNone;
   if (node.num_inputs() == op.plain_arity && IsPlain(node)) return Fit::kFull;
   if (op.signature != nullptr) {
     if (!op.signature->Check(node).ok()) return Fit::kNone;
@@ -102,12 +104,12 @@ InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op
   }
   Fit fit = node.output() != nullptr ? Fit::kFull : Fit::kInferable;
   for (const Attribute& attribute : node.attributes()) {
-    const Attribute* given = attribute.is_reference() ? Resolve(attribute) : &attribute;
-    if (op.signature != nullptr && given != nullptr &&
-        IsAmbiguousFlag(attribute.key(), given->i())) {
-      return Fit::kNone;
+    if (op.signature != nullptr && IsInternal(attribute)) {
+      if (!attribute.graphs().empty()) return Fit::kNone;
+      fit = Fit::kInferable;
     }
     if (!attribute.is_reference()) continue;
+    const Attribute* given = Resolve(attribute);
     if (call_ == nullptr || attribute.kind() == Attribute::Kind::kGraph) return Fit::kNone;
     const AttributeSpec* spec =
         op.signature != nullptr ? op.signature->FindAttribute(attribute.key()) : nullptr;
@@ -125,8 +127,34 @@ InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op
   return fit;
 }
 
+Doubt InferenceEngine::DoubtOf(const Node& node, const Operator& op, Fit fit) const {
+  if (fit == Fit::kNone || op.signature == nullptr) return {};
+  const auto resolve = [this](const Attribute& reference) { return Resolve(reference); };
+  return DoubtAbout({node, op.schema->since_version, resolve, KnownNumbers});
+}
+
+void InferenceEngine::Withhold(const Doubt& doubt, absl::Span<Result> results) {
+  for (size_t i = doubt.first_result; i < results.size(); ++i) {
+    Result& result = results[i];
+    result.contents = nullptr;
+    if (result.type == nullptr) continue;
+    if (doubt.covers_rank) {
+      result.type = &WithoutShape(pool_, *result.type);
+    } else if (result.type->has_rank()) {
+      DimList dims = DimsOf(*result.type);
+      for (size_t axis = 0; axis < dims.size(); ++axis) {
+        if (HasAxis(doubt.axes, axis)) dims[axis] = Dim();
+      }
+      result.type = &pool_.Tensor(result.type->element(), dims);
+    }
+  }
+}
+
 void InferenceEngine::Classify(Node& node) {
-  node.set_opaque(FitOf(node, OperatorOf(node)) != Fit::kFull || ConflictAt(node) != nullptr);
+  const Operator& op = OperatorOf(node);
+  const Fit fit = FitOf(node, op);
+  node.set_opaque(fit != Fit::kFull || ConflictAt(node) != nullptr ||
+                  DoubtOf(node, op, fit).stops_rules);
 }
 
 const std::string* InferenceEngine::ConflictAt(const Node& node) const {
@@ -177,7 +205,11 @@ void InferenceEngine::Begin(Graph& root, bool classify) {
   calls_.clear();  // The functions may have been edited.
   for (Value* input : root.inputs()) {
     if (input->declared_type() == nullptr || input->constant() != nullptr) continue;
-    input->set_type(WithSymbols(Believed(*input->declared_type(), /*with_symbols=*/true), root));
+    // Where the caller leaves a default in place, its dims hold, whatever the input declares.
+    const Tensor* usual = input->initializer();
+    const Type* type = &Believed(*input->declared_type(), /*with_symbols=*/usual == nullptr);
+    if (usual != nullptr && type->is_tensor()) type = &Join(pool_, *type, usual->type());
+    input->set_type(WithSymbols(*type, root));
   }
 }
 
@@ -309,15 +341,16 @@ void InferenceEngine::NoteConflict(Node& node, std::string message) {
 bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
   const Operator op = OperatorOf(node);
   const Fit fit = FitOf(node, op);
+  const Doubt doubt = DoubtOf(node, op, fit);
   if (call_ != nullptr) {
     call_budget_ -= static_cast<int64_t>(1 + node.num_inputs() + node.num_outputs());
   } else {
-    node.set_opaque(fit != Fit::kFull);
+    node.set_opaque(fit != Fit::kFull || doubt.stops_rules);
     if (!conflicts_.empty()) conflicts_.erase(node.id());
   }
   if (enter_subgraphs && node.has_subgraphs()) InferSubgraphs(node, op, fit);
 
-  bool is_derived = fit == Fit::kFull && !node.has_subgraphs() &&
+  bool is_derived = fit == Fit::kFull && !doubt.stops_rules && !node.has_subgraphs() &&
                     (op.schema->traits & (kRandom | kSideEffects)) == 0;
   inputs_.clear();
   for (const Use& use : node.operands()) {
@@ -337,7 +370,10 @@ bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
     ControlFlowResults(context);
   } else if (fit != Fit::kNone && op.rule != nullptr && context.conflict_.empty()) {
     op.rule(context);
+    // The rule follows one side of the dispute, and the other may run the node.
+    if (doubt.stops_rules && doubt.axes != 0) context.conflict_.clear();
   }
+  if (doubt) Withhold(doubt, context.results_);
   if (!is_standard) {
     ApplyDeclared(node, context.results_);
   } else if (!node.attributes().empty() && node.num_outputs() > 0) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "graft/ops/disputed.h"
 #include "graft/ops/inference.h"
 #include "graft/ops/shape_context.h"
 #include "graft/ops/signature.h"
@@ -55,6 +56,7 @@ class InferenceEngine {
     size_t plain_arity = SIZE_MAX;
     const Function* scope = nullptr;
     uint32_t epoch = 0;
+    bool is_early = false;  // See IsEarlyLayerNormalization.
   };
   enum class Fit : uint8_t {
     kNone,       // Nothing follows from the operator.
@@ -91,6 +93,8 @@ class InferenceEngine {
   const Operator& LookUp(const Node& node);
   bool AbsorbsFirstRow(Dim selection, Dim other) const;
   Fit FitOf(const Node& node, const Operator& op) const;
+  Doubt DoubtOf(const Node& node, const Operator& op, Fit fit) const;
+  void Withhold(const Doubt& doubt, absl::Span<Result> results);
   void Forget(Graph& graph, bool classify);
   const Contents* ReadContents(Value& value);
   const Type& Believed(const Type& declared, bool with_symbols);

@@ -270,7 +270,7 @@ void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
   for (size_t i = num_carried; i < context.num_outputs(); ++i) {
     const Type* slice = Exported(body, i + 1).type;
     if (!first_slices.empty()) slice = &Meet(pool_, *slice, *first_slices[i - num_carried]);
-    // After no iteration, onnxruntime gives 0 for each extent that is not a number.
+    // Without an iteration, nothing binds a symbol to the extent.
     if (!runs) slice = &Believed(*slice, /*with_symbols=*/false);
     SetStacked(context, i, *slice, 0, {trips});
   }

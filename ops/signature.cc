@@ -36,6 +36,7 @@ absl::Status CheckAttributes(const Signature& signature, const Node& node) {
   int num_required = 0;
   for (const Attribute& attribute : node.attributes()) {
     const AttributeSpec* spec = signature.FindAttribute(attribute.key());
+    if (spec == nullptr && IsInternal(attribute)) continue;
     if (spec == nullptr) return Invalid("it takes no attribute ", Quoted(attribute.name()));
     if (spec->kind != attribute.kind()) {
       return Invalid("attribute ", Quoted(attribute.name()), " is of kind ",
@@ -101,6 +102,14 @@ absl::Status Signature::Check(const Node& node) const {
                                         [&](size_t i) { return node.output(i); }));
   if (node.attributes().empty() && num_required_attributes == 0) return absl::OkStatus();
   return CheckAttributes(*this, node);
+}
+
+bool FitsStandardLayerNormalization(const Node& node) {
+  if (!SignatureOf(Op::kLayerNormalization, kLayerNormalizationSince)->Check(node).ok())
+    return false;
+  const ElementType data = node.input(0)->type().element();
+  const ElementType gain = node.input(1)->type().element();
+  return data == gain || data == ElementType::kUndefined || gain == ElementType::kUndefined;
 }
 
 }  // namespace graft

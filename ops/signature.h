@@ -98,7 +98,7 @@ struct Signature {
   }
 
   // Whether `node` has the inputs, results and attributes that it must, and no others. An attribute
-  // reference counts as an attribute. Types are inference's business.
+  // reference counts as an attribute, and an internal one does not. Types are inference's business.
   absl::Status Check(const Node& node) const;
 
   static const Parameter* At(absl::Span<const Parameter> parameters, size_t index) {
@@ -117,6 +117,20 @@ struct Signature {
   uint8_t min_inputs;
   uint8_t min_outputs;
 };
+
+// ONNX leaves attributes whose names start with two underscores to implementations.
+inline bool IsInternal(const Attribute& attribute) {
+  return attribute.key() == Attr::kOther && attribute.name().substr(0, 2) == "__";
+}
+
+// onnxruntime has LayerNormalization in the default domain before ONNX does, and its tools write
+// it.
+inline constexpr int64_t kLayerNormalizationSince = 17;
+inline bool IsEarlyLayerNormalization(Op op, int64_t opset) {
+  return op == Op::kLayerNormalization && opset > 0 && opset < kLayerNormalizationSince;
+}
+// Such a node means what the standard one does. onnxruntime's may also mix element types.
+bool FitsStandardLayerNormalization(const Node& node);
 
 // Null for a registered operator. O(1).
 const Signature* SignatureOf(const OpSchema& schema);

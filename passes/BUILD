@@ -138,6 +138,7 @@ graft_library(
     implementation_deps = [
         ":declared_types",
         "//ir:outer_values",
+        "//ops:disputed",
         "//ops:inference",
         "//ops:registry",
         "//ops:type_lattice",

@@ -164,12 +164,7 @@ Obstacle ObstacleAt(Inference& inference, const Node& node) {
   if (const OpSchema* schema = inference.SchemaOf(node)) {
     const Signature* signature = SignatureOf(*schema);
     const absl::Status fit = signature != nullptr ? signature->Check(node) : absl::OkStatus();
-    // ONNX leaves attribute names that start with two underscores to implementations.
-    const auto attributes = node.attributes();
-    const bool is_extended =
-        std::any_of(attributes.begin(), attributes.end(),
-                    [](const Attribute& x) { return x.name().substr(0, 2) == "__"; });
-    return {std::string(MessageOf(fit)), !fit.ok() && !is_extended};
+    return {std::string(MessageOf(fit)), !fit.ok()};
   }
   const std::string_view domain = node.op_name().domain;
   const int64_t opset = node.graph().opset(domain);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graft/ir/strings.h"
+#include "graft/ops/disputed.h"
 #include "graft/ops/inference.h"
 #include "graft/passes/declared_types.h"
 
@@ -77,6 +78,9 @@ class ShapeWriter {
       if (std::any_of(uses.begin(), uses.end(), [](const Use& x) { return LacksRank(x.value()); }))
         return;
       if (!lacks_rank && !has_new_symbol) return;
+      obstacle.cause = Dispute(node, node.graph().opset());
+    }
+    if (obstacle.cause.empty()) {
       obstacle.cause = lacks_rank ? "the rank does not follow from what is known of the inputs"
                                   : "a dim does not follow from what is known of the inputs";
     }

@@ -44,6 +44,7 @@ graft_library(
     copts = _KERNEL_FLAGS,
     implementation_deps = [
         ":small_floats",
+        "//ops:disputed",
         "//ops:eval_context",
     ],
     deps = [

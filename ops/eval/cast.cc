@@ -37,8 +37,30 @@ bool ConvertToTinyFloats(EvalContext& context, const Array& x, const MutableArra
     double number = 0;
     Widen(x, i, 1, &number);
     const std::optional<uint8_t> bits = ToTinyFloat(out.element, number, rounding);
-    if (!bits) return false;
+    if (!bits || bits != ToTinyFloat(out.element, static_cast<float>(number), rounding))
+      return false;
     out.writable<uint8_t>()[i] = *bits;
+  }
+  return true;
+}
+
+// `out` holds the 16-bit floats that `x` also gives by way of float.
+bool RoundsAlikeTwice(const Array& x, const MutableArray& out) {
+  double wide[kBlock];
+  float narrow[kBlock];
+  uint16_t twice[kBlock];
+  for (int64_t done = 0; done < x.count; done += kBlock) {
+    const int64_t size = std::min(kBlock, x.count - done);
+    Widen(x, done, size, wide);
+    for (int64_t i = 0; i < size; ++i) narrow[i] = static_cast<float>(wide[i]);
+    if (out.element == ElementType::kFloat16) {
+      FloatsToFloat16s(narrow, size, twice);
+    } else {
+      FloatsToBfloat16s(narrow, size, twice);
+    }
+    for (int64_t i = 0; i < size; ++i) {
+      if (twice[i] != out.as<uint16_t>()[done + i] && !std::isnan(wide[i])) return false;
+    }
   }
   return true;
 }
@@ -50,7 +72,15 @@ bool Convert(EvalContext& context, const Array& x, const MutableArray& out) {
   }
   if (FitsFloat(x.element) && FitsFloat(out.element)) return ConvertThrough<float>(x, out);
   if (IsTinyFloat(out.element)) return ConvertToTinyFloats(context, x, out);
-  return ConvertThrough<double>(x, out);
+  if (x.element == ElementType::kUint64 && out.element == ElementType::kFloat) {
+    // A double between them would round too.
+    std::transform(x.as<uint64_t>(), x.as<uint64_t>() + x.count, out.writable<float>(),
+                   [](uint64_t number) { return static_cast<float>(number); });
+    return true;
+  }
+  const bool is_half =
+      out.element == ElementType::kFloat16 || out.element == ElementType::kBfloat16;
+  return ConvertThrough<double>(x, out) && (!is_half || RoundsAlikeTwice(x, out));
 }
 
 bool CastTo(EvalContext& context, ElementType to) {

@@ -11,6 +11,7 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ir/model.h"
+#include "graft/ops/disputed.h"
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval_context.h"
 
@@ -349,7 +350,9 @@ bool CanEvaluate(Op op) { return FindKernel(op) != nullptr; }
 EvalOutcome Evaluate(const Node& node, const OpSchema& schema,
                      absl::Span<const Tensor* const> inputs, const EvalLimits& limits) {
   Evaluation evaluation(node, schema.since_version, inputs, limits);
-  if (schema.evaluator != nullptr) {
+  if (!Dispute(node, schema.since_version).empty()) {
+    evaluation.Decline(eval::kUndefined);
+  } else if (schema.evaluator != nullptr) {
     evaluation.Run(schema.evaluator);
   } else if (const Kernel* kernel = FindKernel(node.op())) {
     evaluation.Run(*kernel);

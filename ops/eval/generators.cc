@@ -56,13 +56,6 @@ bool Range(EvalContext& context) {
   if (!start || !limit || !delta || *delta == 0 || !std::isfinite(*delta)) return false;
   const double count = std::max(std::ceil((*limit - *start) / *delta), 0.0);
   if (!(count < 0x1p53)) return false;
-  // Runtimes subtract, and some divide, in the inputs' precision.
-  const auto span = static_cast<float>(*limit - *start);
-  if (FitsFloat(element) && count > 0 &&
-      (std::ceil(span / *delta) != count ||
-       std::ceil(span / static_cast<float>(*delta)) != count)) {
-    return context.Decline(kUndefined);
-  }
   const Staged<double> out(context, 0, element, {static_cast<int64_t>(count)});
   if (!out.ok()) return false;
   for (int64_t i = 0; i < out.count(); ++i) out[i] = *start + static_cast<double>(i) * *delta;

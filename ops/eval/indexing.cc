@@ -218,8 +218,7 @@ bool ScatterND(EvalContext& context) {
 
 bool NonZero(EvalContext& context) {
   const Array& x = *context.input(0);
-  // For a scalar, ONNX gives no row and onnxruntime one.
-  if (!IsNumeric(x.element) || x.rank() == 0) return context.Decline(kUnsupported);
+  if (!IsNumeric(x.element)) return context.Decline(kUnsupported);
   double* numbers = NewLanes<double>(context, x.count);
   if (numbers == nullptr) return false;
   Widen(x, 0, x.count, numbers);

@@ -97,10 +97,6 @@ bool Slice(EvalContext& context) {
   int64_t offset = 0;
   for (size_t i = 0; i < axes.size(); ++i) {
     if (steps[i] == 0) return false;
-    // onnxruntime takes these for "to the start", and ONNX for "nothing".
-    if (steps[i] < 0 && (ends[i] == INT32_MAX || ends[i] == INT64_MAX)) {
-      return context.Decline(kUndefined);
-    }
     const Stretch stretch = SliceAxis(dims[axes[i]], starts[i], ends[i], steps[i]);
     dims[axes[i]] = stretch.count;
     offset += stretch.first * strides[axes[i]];

@@ -144,10 +144,7 @@ bool Reduce(EvalContext& context) {
   const Array& x = *context.input(0);
   IntList axes;
   if (!ReadOptionalInts(context, Attr::kAxes, 1, axes)) return false;
-  // On an empty input, onnxruntime overlooks negative axes and `noop_with_empty_axes`.
   const bool is_noop = axes.empty() && node.Int(Attr::kNoopWithEmptyAxes) != 0;
-  const bool counts_back = std::any_of(axes.begin(), axes.end(), [](int64_t a) { return a < 0; });
-  if (x.count == 0 && (is_noop || counts_back)) return context.Decline(kUndefined);
   std::optional<uint64_t> listed = NormalizeAxes(axes, x.rank());
   if (!listed) return false;
   if (axes.empty() && !is_noop) listed = ~uint64_t{0};

@@ -73,10 +73,6 @@ bool Squeeze(EvalContext& context) {
     if (goes && x.dims[i] != 1) return false;
     if (!goes) dims.push_back(x.dims[i]);
   }
-  // An empty list means no axes to ONNX, and all of them to onnxruntime.
-  const bool has_list =
-      context.input(1) != nullptr || context.node().FindAttribute(Attr::kAxes) != nullptr;
-  if (has_list && axes.empty() && dims.size() != x.dims.size()) return context.Decline(kUndefined);
   return ShareAs(context, dims);
 }
 

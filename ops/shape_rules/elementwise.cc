@@ -280,8 +280,6 @@ void Reduce(ShapeContext& context) {
   }
   if (axes->empty() && context.IntAttr(Attr::kNoopWithEmptyAxes) != 0) return SameShape(context);
   if (axes->empty() && !keeps) context.SetRank(0, 0);
-  // Runtimes differ on an axis of a scalar.
-  if (input.rank() == 0 && !axes->empty()) return;
   const std::optional<uint64_t> mask = AxisMask(context, *axes, input.rank());
   if (!mask) return;
   SetReduced(context, axes->empty() ? ~uint64_t{0} : *mask);

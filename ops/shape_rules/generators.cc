@@ -5,6 +5,7 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ops/shape_rules/rules.h"
+#include "graft/ops/signature.h"
 
 namespace graft::internal {
 namespace {
@@ -50,7 +51,7 @@ void Constant(ShapeContext& context) {
   int num_values = 0;
   for (const Attribute& attribute : context.node().attributes()) {
     const Attribute* value = context.FindAttribute(attribute.key());
-    if (value == nullptr) continue;
+    if (value == nullptr || IsInternal(attribute)) continue;
     ++num_values;
     SetConstant(context, *value, attribute.is_reference());
   }
@@ -73,7 +74,6 @@ void ConstantOfShape(ShapeContext& context) {
   }
 }
 
-// Runtimes subtract and divide in float or in double. The length is known where that is all one.
 Dim FloatRangeLength(const ShapeContext& context) {
   double arguments[3];
   for (size_t i = 0; i < 3; ++i) {
@@ -85,13 +85,6 @@ Dim FloatRangeLength(const ShapeContext& context) {
   if (delta == 0) return {};
   const double length = std::ceil((limit - start) / delta);
   if (!(std::abs(length) < 1e9)) return {};
-  if (context.input(0).element() != ElementType::kDouble) {
-    const auto span = static_cast<float>(limit - start);
-    if (std::ceil(span / delta) != length ||
-        std::ceil(span / static_cast<float>(delta)) != length) {
-      return {};
-    }
-  }
   return std::max<int64_t>(static_cast<int64_t>(length), 0);
 }
 

@@ -146,7 +146,6 @@ Cut CutForward(const ShapeContext& context, Dim extent, Dim start, Dim end, int6
 
 Cut CutBackward(const ShapeContext& context, Dim extent, Dim start, Dim end, int64_t stride) {
   const DimMath math = context.math();
-  if (IsOpenEnd(end)) return {};
   if (IsPastAnyEnd(end)) return {0, 0};
   const Dim last = math.Sub(extent, 1);
   const std::optional<bool> start_from_end = CountsFromEnd(context, start);
@@ -396,9 +395,8 @@ void Unique(ShapeContext& context) {
 }
 
 void NonZero(ShapeContext& context) {
-  // For a scalar, onnxruntime has one row and the specification none.
   const Type& input = context.input(0);
-  if (input.rank() <= 0) return context.SetRank(0, 2);
+  if (!input.has_rank()) return context.SetRank(0, 2);
   context.SetShape(0, {input.rank(), context.NewSymbol(context.math().Product(input.dims()))});
 }
 

@@ -26,7 +26,6 @@ ElementType LabelType(const ShapeContext& context) {
 }
 
 void ArrayFeatureExtractor(ShapeContext& context) {
-  // For a vector, onnxruntime gives a matrix and the specification a vector.
   if (context.input(0).rank() < 2) return;
   const Type& indices = context.input(1);
   DimList dims = DimsOf(context.input(0));

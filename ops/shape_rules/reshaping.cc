@@ -174,8 +174,6 @@ void Squeeze(ShapeContext& context) {
   if (!axes) return;
   const std::optional<uint64_t> mask = AxisMask(context, *axes, input.rank());
   if (!mask) return;
-  // An empty list squeezes every 1 in onnxruntime, and none by the specification.
-  const bool is_listed = context.has_input(1) || context.FindAttribute(Attr::kAxes) != nullptr;
   DimList dims;
   for (size_t i = 0; i < input.dims().size(); ++i) {
     const Dim dim = input.dims()[i];
@@ -183,7 +181,7 @@ void Squeeze(ShapeContext& context) {
       context.Unify(dim, 1);
     } else if (!axes->empty() || context.math().ProvablyDifferent(dim, 1)) {
       dims.push_back(dim);
-    } else if (!dim.Is(1) || is_listed) {
+    } else if (!dim.Is(1)) {
       return;
     }
   }

@@ -90,10 +90,8 @@ void SplitToSequence(ShapeContext& context) {
   Dim& extent = dims[static_cast<size_t>(*axis)];
   extent = context.has_input(1) ? PartExtent(context, extent) : Dim(1);
   if (LowerBound(extent) < 0) extent = Dim();
-  if (context.IntAttr(Attr::kKeepdims, 1) == 0) {
-    // Beside a scalar split, the specification ignores keepdims and onnxruntime does not.
-    if (context.has_input(1) && context.input(1).rank() != 1) return;
-    if (!context.has_input(1)) dims.erase(dims.begin() + *axis);
+  if (context.IntAttr(Attr::kKeepdims, 1) == 0 && !context.has_input(1)) {
+    dims.erase(dims.begin() + *axis);
   }
   SetSequence(context, types.Tensor(input.element(), dims));
 }

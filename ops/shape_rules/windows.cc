@@ -18,7 +18,7 @@ struct Stepping {
 };
 using Steppings = absl::InlinedVector<Stepping, 3>;
 
-std::optional<Steppings> SteppingsOf(ShapeContext& context, size_t count) {
+Steppings SteppingsOf(ShapeContext& context, size_t count) {
   Steppings steppings(count);
   const auto read = [&](Attr name, size_t per_axis, int64_t least) -> absl::Span<const int64_t> {
     const absl::Span<const int64_t> list = context.IntsAttr(name);
@@ -36,14 +36,10 @@ std::optional<Steppings> SteppingsOf(ShapeContext& context, size_t count) {
   const absl::Span<const int64_t> strides = read(Attr::kStrides, 1, 1);
   const absl::Span<const int64_t> dilations = read(Attr::kDilations, 1, 1);
   const absl::Span<const int64_t> pads = read(Attr::kPads, 2, INT32_MIN);
-  const bool is_automatic = context.StringAttr(Attr::kAutoPad, "NOTSET") != "NOTSET" &&
-                            !context.StringAttr(Attr::kAutoPad).empty();
   for (size_t i = 0; i < count; ++i) {
     if (!strides.empty()) steppings[i].stride = strides[i];
     if (!dilations.empty()) steppings[i].dilation = dilations[i];
     if (pads.empty()) continue;
-    // Runtimes differ on which of the two wins.
-    if (is_automatic && (pads[i] != 0 || pads[i + count] != 0)) return std::nullopt;
     steppings[i].before = pads[i];
     steppings[i].after = pads[i + count];
   }
@@ -101,11 +97,11 @@ void Convolve(ShapeContext& context, const Type& weights) {
     return context.Conflict("the input has ", input.dim(1).number(),
                             " channels, but the weights are for ", channels.number());
   }
-  const std::optional<Steppings> steppings = SteppingsOf(context, kernel->size());
+  const Steppings steppings = SteppingsOf(context, kernel->size());
   DimList dims = {input.dim(0), weights.dim(0)};
   for (size_t i = 0; i < kernel->size(); ++i) {
     const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
-    dims.push_back(steppings ? Positions(context, extent, (*kernel)[i], (*steppings)[i]) : Dim());
+    dims.push_back(Positions(context, extent, (*kernel)[i], steppings[i]));
   }
   context.SetShape(0, dims);
 }
@@ -113,32 +109,15 @@ void Convolve(ShapeContext& context, const Type& weights) {
 void Conv(ShapeContext& context) { Convolve(context, context.input(1)); }
 void QLinearConv(ShapeContext& context) { Convolve(context, context.input(3)); }
 
-// onnxruntime pads to SAME as if there were no dilation. And where a window does not fit even once,
-// it rounds toward zero and the specification down.
-bool RuntimesAgreeOnPool(const ShapeContext& context, Dim extent, Dim kernel,
-                         const Stepping& stepping) {
-  if (PadsToSame(context)) return stepping.dilation == 1;
-  if (stepping.stride == 1 || context.IntAttr(Attr::kCeilMode) != 0) return true;
-  const DimMath math = context.math();
-  const Dim margin = math.Sub(stepping.before + stepping.after, Reach(math, kernel, stepping));
-  // It refuses an image without pixels.
-  const int64_t least = std::max<int64_t>(LowerBound(extent), 1);
-  return LowerBound(math.Add(margin, least)) >= 0 ||
-         !math.ExactDiv(math.Add(extent, margin), stepping.stride).is_unknown();
-}
-
 void Pool(ShapeContext& context) {
   const Type& input = context.input(0);
   const std::optional<DimList> kernel = KernelOf(context, context.types().Unknown());
   if (!kernel) return;
-  const std::optional<Steppings> steppings = SteppingsOf(context, kernel->size());
+  const Steppings steppings = SteppingsOf(context, kernel->size());
   DimList dims = {input.dim(0), input.dim(1)};
   for (size_t i = 0; i < kernel->size(); ++i) {
     const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
-    const bool is_known =
-        steppings && RuntimesAgreeOnPool(context, extent, (*kernel)[i], (*steppings)[i]);
-    dims.push_back(is_known ? Positions(context, extent, (*kernel)[i], (*steppings)[i])
-                            : context.NewSymbol());
+    dims.push_back(Positions(context, extent, (*kernel)[i], steppings[i]));
   }
   context.SetShape(0, dims);
   context.SetShape(1, dims);
@@ -158,24 +137,21 @@ void ConvTranspose(ShapeContext& context) {
   const DimMath math = context.math();
   context.Unify(input.dim(1), weights.dim(0));
   const size_t count = kernel->size();
-  const std::optional<Steppings> steppings = SteppingsOf(context, count);
+  const Steppings steppings = SteppingsOf(context, count);
   const absl::Span<const int64_t> given = context.IntsAttr(Attr::kOutputShape);
   const absl::Span<const int64_t> extra = context.IntsAttr(Attr::kOutputPadding);
   DimList dims = {input.dim(0), math.Mul(weights.dim(1), context.IntAttr(Attr::kGroup, 1))};
   dims.resize(count + 2);
-  for (size_t i = 0; i < count && steppings && (extra.empty() || extra.size() == count); ++i) {
-    const Stepping& stepping = (*steppings)[i];
+  for (size_t i = 0; i < count && (extra.empty() || extra.size() == count); ++i) {
+    const Stepping& stepping = steppings[i];
     const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
     const Dim full =
         math.Add(Unwound(math, extent, (*kernel)[i], stepping), extra.empty() ? 0 : extra[i]);
-    const Dim same = math.Mul(extent, stepping.stride);
     if (!given.empty()) {
       if (given.size() == count || given.size() == count + 2)
         dims[i + 2] = given[given.size() - count + i];
-    } else if (!PadsToSame(context)) {
-      dims[i + 2] = full;
-    } else if (math.ProvablyLessOrEqual(same, full)) {  // Runtimes differ on negative padding.
-      dims[i + 2] = same;
+    } else {
+      dims[i + 2] = PadsToSame(context) ? math.Mul(extent, stepping.stride) : full;
     }
   }
   context.SetShape(0, dims);
@@ -188,11 +164,11 @@ void MaxUnpool(ShapeContext& context) {
   const size_t count = kernel->size();
   if (context.has_input(2))
     return context.SetShape(0, context.Elements(2).value_or(DimList(count + 2)));
-  const std::optional<Steppings> steppings = SteppingsOf(context, count);
+  const Steppings steppings = SteppingsOf(context, count);
   DimList dims = {input.dim(0), input.dim(1)};
-  for (size_t i = 0; i < count && steppings; ++i) {
+  for (size_t i = 0; i < count; ++i) {
     const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
-    dims.push_back(Unwound(context.math(), extent, (*kernel)[i], (*steppings)[i]));
+    dims.push_back(Unwound(context.math(), extent, (*kernel)[i], steppings[i]));
   }
   dims.resize(count + 2);
   context.SetShape(0, dims);
@@ -319,13 +295,10 @@ void Resize(ShapeContext& context) {
   }
   if (!has_sizes || !sizes) sizes = DimList(count);
   if (has_sizes && policy != "stretch") FitAspectRatio(input, axes, policy == "not_larger", *sizes);
-  // With a crop, the specification scales the region, and onnxruntime the whole.
-  const bool crops =
-      context.StringAttr(Attr::kCoordinateTransformationMode) == "tf_crop_and_resize";
   DimList dims = DimsOf(input);
   for (size_t i = 0; i < count; ++i) {
     Dim& dim = dims[static_cast<size_t>(*NormalizeAxis(axes[i], input.rank()))];
-    dim = scales && !crops ? Scaled(context.math(), dim, (*scales)[i]) : (*sizes)[i];
+    dim = scales ? Scaled(context.math(), dim, (*scales)[i]) : (*sizes)[i];
   }
   context.SetShape(0, dims);
 }

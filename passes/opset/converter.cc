@@ -139,6 +139,10 @@ class Converter {
       next = node->next();
       node->ForEachSubgraph([&](Graph& body) { ConvertGraph(body); });
       if (!node->op_name().domain.empty() || node->callee() != nullptr) continue;
+      if (IsEarlyLayerNormalization(node->op(), bench_.OpsetOf(*node))) {
+        if (target_ < kLayerNormalizationSince && !IsChosen(*node)) continue;
+        if (FitsStandardLayerNormalization(*node)) bench_.SetOpset(*node, kLayerNormalizationSince);
+      }
       const int64_t opset = bench_.OpsetOf(*node);
       const OpSchema* schema = registry_.Find(node->op_name(), opset);
       if (opset < target_ && target_ >= kAxesCheckedSince) SpellOutAxes(*node);
