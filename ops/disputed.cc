@@ -255,7 +255,7 @@ Doubt ReducesAxisOfScalar(const Suspect& s) {
 Doubt HasAmbiguousFlag(const Suspect& s) {
   return Shape(Any(s.node.attributes(), [&](const Attribute& attribute) {
     const Attribute* given = attribute.is_reference() ? s.resolve(attribute) : &attribute;
-    return given != nullptr && IsAmbiguousFlag(attribute.key(), given->i());
+    return given != nullptr && internal::IsAmbiguousFlag(attribute.key(), given->i());
   }));
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graft/ir/builder.h"
+#include "graft/ir/constants.h"
 #include "graft/ir/status.h"
 #include "graft/ops/eval_context.h"
 #include "graft/ops/registry.h"
@@ -185,6 +186,22 @@ TEST_F(EvaluateTest, RefusesSizeAndWorkBeforeSpendingThem) {
   EXPECT_STREQ(Run(Op::kSoftmax, {&empty}).declined, "computing it would take too long");
 }
 
+TEST_F(EvaluateTest, DeclinesCastsThatRoundDifferentlyThroughFloat) {
+  const auto declines = [&](const Tensor& x, ElementType to) {
+    return Run(Op::kCast, {&x}, {Attribute::Int(Attr::kTo, static_cast<int>(to))}).declined !=
+           nullptr;
+  };
+  EXPECT_TRUE(declines(List<int32_t>(ElementType::kInt32, {1, 16842753}), ElementType::kBfloat16));
+  EXPECT_FALSE(declines(List<int32_t>(ElementType::kInt32, {16842755}), ElementType::kBfloat16));
+  EXPECT_TRUE(
+      declines(List<double>(ElementType::kDouble, {1.00048828125001}), ElementType::kFloat16));
+  EXPECT_FALSE(declines(List<double>(ElementType::kDouble, {0.1}), ElementType::kFloat16));
+  EXPECT_TRUE(
+      declines(List<double>(ElementType::kDouble, {1.06250000001}), ElementType::kFloat8E4M3FN));
+  const Tensor& huge = List<uint64_t>(ElementType::kUint64, {0x8000008000000001});
+  EXPECT_EQ(NumbersOf(Cast(huge, ElementType::kFloat)), NumberList{0x1p63 + 0x1p40});
+}
+
 // Under the sanitizers, this is the check that no kernel trusts its arguments.
 TEST_F(EvaluateTest, ArbitraryArgumentsGiveResultsOrAReason) {
   std::mt19937 random(1);
@@ -213,7 +230,7 @@ TEST_F(EvaluateTest, ArbitraryArgumentsGiveResultsOrAReason) {
     return &Cast(model_.NewTensor(ElementType::kInt64, dims, items.data()), element);
   };
   int evaluated = 0;
-  for (int round = 0; round < 100 * kNumOps; ++round) {
+  for (int round = 0; round < 130 * kNumOps; ++round) {
     const auto op = static_cast<Op>(round % kNumOps);
     const OpSchema* schema = CanEvaluate(op) ? StandardSchema(op, pick(Ints{6, 11, 27})) : nullptr;
     if (schema == nullptr) continue;
