@@ -197,7 +197,7 @@ TEST_F(EvaluateTest, DeclinesCastsThatRoundDifferentlyThroughFloat) {
       declines(List<double>(ElementType::kDouble, {1.00048828125001}), ElementType::kFloat16));
   EXPECT_FALSE(declines(List<double>(ElementType::kDouble, {0.1}), ElementType::kFloat16));
   EXPECT_TRUE(
-      declines(List<double>(ElementType::kDouble, {1.06250000001}), ElementType::kFloat8E4M3FN));
+      declines(List<double>(ElementType::kDouble, {1.06250000001}), ElementType::kFloat8E4M3Fn));
   const Tensor& huge = List<uint64_t>(ElementType::kUint64, {0x8000008000000001});
   EXPECT_EQ(NumbersOf(Cast(huge, ElementType::kFloat)), NumberList{0x1p63 + 0x1p40});
 }
