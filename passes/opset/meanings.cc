@@ -402,7 +402,7 @@ Obstacle LowerTrilu(Step& s) {
   Value* columns = f.Iota(f.Extent(s.x(), -1));
   if (Value* k = s.node.input(1)) {
     constexpr int64_t kSafe = std::numeric_limits<int32_t>::max();
-    if (const std::optional<int64_t> known = ConstantInt(k); known > -kSafe && known < kSafe) {
+    if (const int64_t known = ConstantInt(k).value_or(kSafe); known > -kSafe && known < kSafe) {
       diagonal = f(Op::kAdd, {diagonal, k});
     } else {  // That sum might overflow.
       columns = f(Op::kSub, {columns, diagonal});
