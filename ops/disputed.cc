@@ -515,6 +515,7 @@ constexpr std::array<uint64_t, kNumOps> IndexEntries() {
 }
 constexpr std::array<uint64_t, kNumOps> kEntriesOf = IndexEntries();
 
+constexpr auto kUnbound = [](const Attribute&) -> const Attribute* { return nullptr; };
 std::optional<NumberList> NumbersOfConstant(const Value& value) { return ConstantNumbers(&value); }
 
 }  // namespace
@@ -540,11 +541,21 @@ Doubt DoubtAbout(const Suspect& suspect) {
 
 std::string_view Dispute(const Node& node, int64_t opset) {
   if (node.callee() != nullptr) return {};
-  const auto unbound = [](const Attribute&) -> const Attribute* { return nullptr; };
-  return DoubtAbout({node, opset, unbound, NumbersOfConstant}).sentence;
+  return DoubtAbout({node, opset, kUnbound, NumbersOfConstant}).sentence;
 }
 
 std::string_view Dispute(const Node& node) { return Dispute(node, 1); }
+
+std::string_view DisputeSettledIn(const Node& node, int64_t opset) {
+  uint64_t entries = kEntriesOf[static_cast<size_t>(node.op())];
+  for (; entries != 0; entries &= entries - 1) {
+    const Entry& entry = kEntries[__builtin_ctzll(entries)];
+    if (entry.settled_in == opset && entry.find({node, opset - 1, kUnbound, NumbersOfConstant})) {
+      return entry.sentence;
+    }
+  }
+  return {};
+}
 
 std::string DisputesAsMarkdown() {
   std::string text = "| Operator | Condition | Who disagrees |\n|---|---|---|\n";

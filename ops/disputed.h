@@ -20,6 +20,8 @@ namespace graft {
 std::string_view Dispute(const Node& node, int64_t opset);
 // Likewise in any version of its operator.
 std::string_view Dispute(const Node& node);
+// Only a dispute that `opset` ended, so that the node may compute something else on either side.
+std::string_view DisputeSettledIn(const Node& node, int64_t opset);
 
 // The table, as the manual has it.
 std::string DisputesAsMarkdown();

@@ -19,6 +19,7 @@ graft_library(
     implementation_deps = [
         "//ops:dim_math",
         "//ops:dim_numbers",
+        "//ops:disputed",
         "//ops:flags",
         "//ops:inference",
         "//ops:signature",

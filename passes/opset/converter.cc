@@ -7,6 +7,7 @@
 
 #include "graft/ir/clone.h"
 #include "graft/ir/status.h"
+#include "graft/ops/disputed.h"
 #include "graft/ops/flags.h"
 #include "graft/ops/signature.h"
 #include "graft/passes/inline/size.h"
@@ -154,7 +155,11 @@ class Converter {
       origin_op_ = node->op();
       ++num_origins_;
       bench_.NameAfter(*node);
+      const std::string_view dispute = Dispute(*node, opset);
       ConvertNode(*node);
+      // What takes the place of a disputed node sides with the specification.
+      if (!dispute.empty() && (node->is_erased() || Dispute(*node, opset) != dispute))
+        Warn(dispute);
     }
   }
 
@@ -242,6 +247,9 @@ class Converter {
       if (schema != nullptr && schema->since_version != newer) continue;
       if (!raises && newer <= kOldestOpset) {
         return {StrCat("graft lowers its operator only down to opset ", kOldestOpset), newer};
+      }
+      if (const std::string_view dispute = DisputeSettledIn(node, newer); !dispute.empty()) {
+        Warn(dispute);
       }
       const Change* change = FindChange(node.op(), newer);
       if (const Change::Apply apply = change == nullptr ? nullptr

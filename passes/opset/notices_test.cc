@@ -37,6 +37,24 @@ TEST(OpsetNotices, NodesWithOneCauseShareANotice) {
                "and 1 more may change");
 }
 
+TEST(OpsetNotices, DisputedNodeThatIsReplaced) {
+  constexpr std::string_view kGraph = R"(g (float[1,1,3,2] x) => (y) {
+    y = Attention <is_causal = 1, softcap = 2.0> (x, x, x)
+  })";
+  EXPECT_PRED2(IsOneNoticeOf, Notices(23, 22, kGraph), "before the softcap");
+  EXPECT_EQ(Notices(23, 24, kGraph), "");
+}
+
+TEST(OpsetNotices, DisputeThatAnOpsetSettles) {
+  constexpr std::string_view kGraph = R"(g (float[1,1,3] x) => (y) {
+    y = AveragePool <kernel_shape = [2], strides = [2], ceil_mode = 1, count_include_pad = 1> (x)
+  })";
+  EXPECT_PRED2(IsOneNoticeOf, Notices(18, 19, kGraph), "overhanging window");
+  EXPECT_PRED2(IsOneNoticeOf, Notices(22, 11, kGraph), "overhanging window");
+  EXPECT_EQ(Notices(10, 18, kGraph), "");
+  EXPECT_EQ(Notices(19, 22, kGraph), "");
+}
+
 TEST(OpsetNotices, BranchesThatMayDifferInShape) {
   constexpr std::string_view kBody = R"( => (float[?] y) {
     y = If(c) <then_branch = t () => (p) { p = Relu(a) }, else_branch = e () => (q) { q = Neg(b) }>
