@@ -78,8 +78,8 @@ const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
   op.scope = node.graph().function();
   op.epoch = varies ? 0 : epoch_;
   const int64_t opset = varies ? options_.opset_of(node) : node.graph().opset(name.domain);
-  op.is_early = IsEarlyLayerNormalization(name.op, opset);
-  op.schema = registry_.Find(name, op.is_early ? kLayerNormalizationSince : opset);
+  op.later_opset = LaterStandardOpset(name.op, opset);
+  op.schema = registry_.Find(name, std::max(opset, op.later_opset));
   if (op.schema == nullptr) return op;
   op.rule = ShapeRuleOf(*op.schema);
   op.signature = SignatureOf(*op.schema);
@@ -94,7 +94,9 @@ const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
 
 InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op) const {
   if (op.schema == nullptr) return Fit::kNone;
-  if (op.is_early) return FitsStandardLayerNormalization(node) ? Fit::kInferable : Fit::kNone;
+  if (op.later_opset != 0) {
+    return FitsLaterStandard(node, op.later_opset) ? Fit::kInferable : Fit::kNone;
+  }
   if (node.num_inputs() == op.plain_arity && IsPlain(node)) return Fit::kFull;
   if (op.signature != nullptr) {
     if (!op.signature->Check(node).ok()) return Fit::kNone;

@@ -56,7 +56,7 @@ class InferenceEngine {
     size_t plain_arity = SIZE_MAX;
     const Function* scope = nullptr;
     uint32_t epoch = 0;
-    bool is_early = false;  // See IsEarlyLayerNormalization.
+    int64_t later_opset = 0;  // See LaterStandardOpset.
   };
   enum class Fit : uint8_t {
     kNone,       // Nothing follows from the operator.

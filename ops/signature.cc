@@ -104,9 +104,14 @@ absl::Status Signature::Check(const Node& node) const {
   return CheckAttributes(*this, node);
 }
 
-bool FitsStandardLayerNormalization(const Node& node) {
-  if (!SignatureOf(Op::kLayerNormalization, kLayerNormalizationSince)->Check(node).ok())
-    return false;
+int64_t LaterStandardOpset(Op op, int64_t opset) {
+  const int64_t since = op == Op::kLayerNormalization ? 17 : op == Op::kThresholdedRelu ? 10 : 0;
+  return opset > 0 && opset < since ? since : 0;
+}
+
+bool FitsLaterStandard(const Node& node, int64_t standard_opset) {
+  if (!SignatureOf(node.op(), standard_opset)->Check(node).ok()) return false;
+  if (node.input(1) == nullptr) return true;
   const ElementType data = node.input(0)->type().element();
   const ElementType gain = node.input(1)->type().element();
   return data == gain || data == ElementType::kUndefined || gain == ElementType::kUndefined;

@@ -123,14 +123,11 @@ inline bool IsInternal(const Attribute& attribute) {
   return attribute.key() == Attr::kOther && attribute.name().substr(0, 2) == "__";
 }
 
-// onnxruntime has LayerNormalization in the default domain before ONNX does, and its tools write
-// it.
-inline constexpr int64_t kLayerNormalizationSince = 17;
-inline bool IsEarlyLayerNormalization(Op op, int64_t opset) {
-  return op == Op::kLayerNormalization && opset > 0 && opset < kLayerNormalizationSince;
-}
-// Such a node means what the standard one does. onnxruntime's may also mix element types.
-bool FitsStandardLayerNormalization(const Node& node);
+// onnxruntime runs some operators in the default domain before ONNX has them, and its tools write
+// them. If `op` is such a one in `opset`, the opset that made it standard; else 0.
+int64_t LaterStandardOpset(Op op, int64_t opset);
+// Such a node means what it does in that opset. onnxruntime's may also mix element types.
+bool FitsLaterStandard(const Node& node, int64_t standard_opset);
 
 // Null for a registered operator. O(1).
 const Signature* SignatureOf(const OpSchema& schema);

@@ -140,9 +140,9 @@ class Converter {
       next = node->next();
       node->ForEachSubgraph([&](Graph& body) { ConvertGraph(body); });
       if (!node->op_name().domain.empty() || node->callee() != nullptr) continue;
-      if (IsEarlyLayerNormalization(node->op(), bench_.OpsetOf(*node))) {
-        if (target_ < kLayerNormalizationSince && !IsChosen(*node)) continue;
-        if (FitsStandardLayerNormalization(*node)) bench_.SetOpset(*node, kLayerNormalizationSince);
+      if (const int64_t later = LaterStandardOpset(node->op(), bench_.OpsetOf(*node))) {
+        if (target_ < later && !IsChosen(*node)) continue;
+        if (FitsLaterStandard(*node, later)) bench_.SetOpset(*node, later);
       }
       const int64_t opset = bench_.OpsetOf(*node);
       const OpSchema* schema = registry_.Find(node->op_name(), opset);
