@@ -93,7 +93,7 @@ def change_attribute(model, random):
         count = len(old.ints) or PER_AXIS[name] * random.randint(1, 2)
         value = [random.randint(0, 1) + name.endswith(("strides", "ions")) for _ in range(count)]
     elif name == "perm":
-        value = random.sample(list(old.ints), len(old.ints))
+        value = random.sample(range(rank := len(old.ints) or random.randint(2, 4)), rank)
     elif kind == AttributeProto.INTS:
         value = other_ints(old.ints, random)
     else:
@@ -295,7 +295,8 @@ def mutate(case, random):
     wanted = random.choice((1, 1, 2, 2, 3, 4))
     for mutation in random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=12):
         before = model.SerializeToString()
-        with contextlib.suppress(IndexError, KeyError, ValueError):  # It has nothing to change.
+        # It finds nothing to change, or a tensor of a type that does not take the change.
+        with contextlib.suppress(LookupError, ValueError, TypeError, OverflowError, RuntimeError):
             mutation(model, random)
         wanted -= model.SerializeToString() != before
         if wanted == 0:

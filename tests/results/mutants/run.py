@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -89,6 +90,20 @@ def shrink(subject, finding, graft, folder):
     return subject, finding
 
 
+def examine(subjects, graft, folder, pipe):
+    trial = Trial(subjects[0].model, graft, folder) if subjects else None
+    if not trial or not trial.runs:
+        return
+    pipe.send(("compared", None))
+    for subject in subjects:
+        pipe.send(("checking", subject))
+        finding = trial.check(subject.command)
+        if finding:  # The other commands would mostly repeat it.
+            pipe.send(("found", (subject, finding)))
+            pipe.send(("found", shrink(subject, finding, graft, folder)))
+            return
+
+
 def work(source, first, graft, folder, pipe):
     """Announces each step before it takes it, so that a crash can be put down to one."""
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
@@ -99,18 +114,10 @@ def work(source, first, graft, folder, pipe):
         if not pipe.poll(10 * GRAFT_SECONDS):  # The search is gone.
             return
         pipe.recv()
-        subjects = source.subjects(index)
-        trial = Trial(subjects[0].model, graft, folder) if subjects else None
-        if not trial or not trial.runs:
-            continue
-        pipe.send(("compared", None))
-        for subject in subjects:
-            pipe.send(("checking", subject))
-            finding = trial.check(subject.command)
-            if finding:  # The other commands would mostly repeat it.
-                pipe.send(("found", (subject, finding)))
-                pipe.send(("found", shrink(subject, finding, graft, folder)))
-                break
+        try:
+            examine(source.subjects(index), graft, folder, pipe)
+        except Exception:
+            pipe.send(("error", traceback.format_exc()))
 
 
 class Search:
@@ -118,7 +125,7 @@ class Search:
         self.source, self.graft, self.folder = source, arguments.graft, arguments.findings
         self.count = arguments.count or (sys.maxsize if arguments.minutes else DEFAULT_COUNT)
         self.deadline = time.monotonic() + 60 * (arguments.minutes or float("inf"))
-        self.tried = self.compared = self.lost = 0
+        self.tried = self.compared = self.lost = self.errors = 0
         self.kinds, self.alike = Counter(), Counter()
 
     def has_more(self):
@@ -134,11 +141,8 @@ class Search:
                 worker.start()
                 theirs.close()
                 self.follow(ours)
-                worker.join(0.5)  # A Python exception closes the pipe before it sets the status.
                 worker.kill()
                 worker.join()
-                if worker.exitcode == 1:
-                    sys.exit(f"the mutator itself failed on mutant {self.tried - 1}")
 
     def follow(self, pipe):
         """Returns when the search is over, or the worker is dead or silent."""
@@ -160,6 +164,9 @@ class Search:
                 self.compared += 1
             elif step == "checking":
                 checking = detail
+            elif step == "error":
+                self.errors += 1
+                print(f"ERROR in the mutator, on mutant {self.tried}: {detail}", flush=True)
             else:
                 found = detail
         if found:
@@ -229,7 +236,7 @@ def main():
         f"{not_run} were invalid or did not run, of which {search.lost} crashed or hung their "
         f"judge; at most {allowed} may not run"
     )
-    return int(bool(search.kinds) or not_run > allowed)
+    return int(bool(search.kinds) or search.errors > 0 or not_run > allowed)
 
 
 if __name__ == "__main__":

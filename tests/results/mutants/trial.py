@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 from feeds import PRIMES, random_feeds
-from graphs import graphs_of, nodes_of, operators_of, opset_of, tensors_of
+from graphs import copy_of, graphs_of, nodes_of, operators_of, opset_of, tensors_of
 from judge import (
     Feed,
     MismatchError,
@@ -49,6 +49,10 @@ def is_close(got, want, tolerance):
     except MismatchError:
         return False
     return True
+
+
+def is_empty(feed):
+    return any(isinstance(data, np.ndarray) and data.size == 0 for data in feed.values())
 
 
 def fits_declarations(model, feed, results):
@@ -151,6 +155,9 @@ class Trial:
                 error
             )
             return None if lacks_kernel else Finding("does-not-load", one_line(error))
+        has_mask = any(n.op_type == "Dropout" and len(n.output) > 1 for n in nodes_of(self.model))
+        if has_mask and (opset_of(after) < 12) != (opset_of(self.model) < 12):
+            return None  # Before opset 12 the mask has no defined contents.
         tolerance = self.tolerance(command)
         for feed, wanted in self.runs:
             if "--exact" not in command and self.is_exempt(command, feed, wanted):
@@ -166,19 +173,24 @@ class Trial:
                 kind = "wrong-values" if isinstance(error, ValuesError) else "wrong-shape"
                 if kind == "wrong-values" and tolerance and self.is_touchy(feed, wanted, tolerance):
                     continue
+                if kind == "wrong-values" and is_empty(feed) and not self.shapes_fit(feed):
+                    continue
                 if self.is_disputed(feed, wanted, results):
+                    if "--opset" in command:  # A conversion follows the specification.
+                        continue
                     kind = "disputed"
                 return Finding(kind, one_line(error), feed)
         return None
 
     def is_exempt(self, command, feed, wanted):
         """Whether the run may meet one of the exceptions that --exact withdraws."""
-        if any(isinstance(data, np.ndarray) and data.size == 0 for data in feed.values()):
+        if is_empty(feed):
             if {"Shape", "Reshape"} <= self.operators:
                 return True
             # onnxruntime ignores a reduction's negative axes on an empty tensor. Padding fills it.
             reduces = any(name.startswith(("Reduce", "Arg")) for name in self.operators)
-            if reduces and "--max-batch-size" in command:
+            runs_filled = not all(is_empty(each) for each, _ in self.runs)
+            if "--max-batch-size" in command and (reduces or not runs_filled):
                 return True
         floats = [x for x in wanted if isinstance(x, np.ndarray) and x.dtype.kind == "f"]
         return "Exp" in self.operators and not all(np.isfinite(x).all() for x in floats)
@@ -197,6 +209,15 @@ class Trial:
             runs = [self.run({name: nudged(x) for name, x in feed.items()}) for _ in range(8)]
             return not all(is_close(results, wanted, tolerance / 2) for results in runs)
         return True
+
+    def shapes_fit(self, feed):
+        """onnxruntime's Concat takes an empty operand of any shape, and leaves its rows unset."""
+        model = copy_of(self.model)
+        for value in model.graph.input:
+            if isinstance(feed.get(value.name), np.ndarray):
+                for dim, size in zip(value.type.tensor_type.shape.dim, feed[value.name].shape):
+                    dim.dim_value = size
+        return is_valid(model)
 
     def is_disputed(self, feed, wanted, results):
         with contextlib.suppress(Exception):
