@@ -324,7 +324,15 @@ Doubt LengthDependsOnPrecision(const Suspect& s) {
 }
 
 Doubt InvertsOneSide(const Suspect& s) {
-  return Extents(Int(s, Attr::kInverse) != 0 && Int(s, Attr::kOnesided) != 0 ? kAllAxes : 0);
+  if (Int(s, Attr::kInverse) == 0 || Int(s, Attr::kOnesided) == 0) return {};
+  const int rank = TypeOf(s, 0).rank();
+  const Dim listed = s.opset < 20 ? Dim(Int(s, Attr::kAxis, 1))
+                     : Has(s, 2)  ? ScalarAt(s, 2)
+                                  : Dim(-2);
+  const std::optional<int> axis =
+      listed.is_number() ? NormalizeAxis(listed.number(), rank) : std::nullopt;
+  return Extents(axis ? Bit(static_cast<size_t>(*axis)) | Bit(static_cast<size_t>(rank - 1))
+                      : kAllAxes);
 }
 
 Doubt LeavesSidesUnsaid(const Suspect& s) {
