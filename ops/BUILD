@@ -30,6 +30,7 @@ graft_library(
         "signature.h",
     ],
     hdrs = ["registry.h"],
+    implementation_deps = ["//ops/views:traits"],
     deps = [
         ":schema",
         "//ir",
@@ -122,6 +123,7 @@ graft_library(
         ":signature",
         ":type_lattice",
         "//ir:hash",
+        "//ops/views",
     ],
     deps = [
         ":dim_math",

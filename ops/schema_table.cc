@@ -5,6 +5,7 @@
 
 #include "graft/ops/registry.h"
 #include "graft/ops/signature.h"
+#include "graft/ops/views/traits.h"
 
 namespace graft {
 namespace {

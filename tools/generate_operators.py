@@ -1,7 +1,7 @@
 """Writes the tables of standard operators from the installed onnx package.
 
-Run `python tools/generate_operators.py`. It replaces ir/operators.inc, ir/attributes.inc and
-ops/schema_table.inc.
+Run `python tools/generate_operators.py`. It replaces ir/operators.inc, ir/attributes.inc,
+ops/schema_table.inc and the .inc files of ops/views.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import operator_views
 from onnx import AttributeProto, TensorProto, defs
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,6 +35,26 @@ TRAITS = {
     "kReduction": """
         ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd
         ReduceSum ReduceSumSquare""",
+}
+# Those of ops/views/traits.h. An operator may have several.
+PRIVATE_TRAITS = {
+    "kReshaping": "Flatten Reshape Squeeze Unsqueeze",
+    "kCopying": "Expand Gather Slice Split Tile Transpose",
+    "kKeepsZeros": """
+        Cast Expand Flatten Identity Reshape Slice Split Squeeze Tile Transpose Unsqueeze""",
+    "kPointwise": "CastLike DequantizeLinear Identity QuantizeLinear",
+    "kPerImage": """
+        AveragePool BatchNormalization Conv ConvInteger ConvTranspose DepthToSpace GlobalAveragePool
+        GlobalLpPool GlobalMaxPool GroupNormalization InstanceNormalization LpPool LRN MaxPool
+        QLinearConv SpaceToDepth""",
+    "kPerExample": "Attention GridSample",
+    "kSometimesElementwise": "DequantizeLinear Dropout PRelu QuantizeLinear",
+    "kProduct": "Conv ConvTranspose Gemm MatMul",
+    "kQuantizing": operator_views.FAMILIES["Quantize"],
+    "kRecurrent": operator_views.FAMILIES["Recurrent"],
+    "kArgReduction": operator_views.FAMILIES["ArgReduce"],
+    "kSoftmaxLike": operator_views.FAMILIES["Softmax"],
+    "kLayerNormalizing": operator_views.FAMILIES["LayerNormalization"],
 }
 # These versions of Dropout have no training mode.
 DETERMINISTIC = {("Dropout", 7), ("Dropout", 10)}
@@ -79,14 +100,19 @@ def braces(*fields: object) -> str:
     return "{" + ", ".join(words) + "}"
 
 
+def private_traits_of(name: str) -> list[str]:
+    return [trait for trait, names in PRIVATE_TRAITS.items() if name in names.split()]
+
+
 def traits_of(schema: defs.OpSchema) -> str:
-    if (schema.name, schema.since_version) in DETERMINISTIC:
-        return "0"
-    for traits, entries in TRAITS.items():
-        for name, _, since in (entry.partition("@") for entry in entries.split()):
-            if name == schema.name and schema.since_version >= int(since or 1):
-                return traits
-    return "0"
+    public = [
+        traits
+        for traits, entries in TRAITS.items()
+        for name, _, since in (entry.partition("@") for entry in entries.split())
+        if name == schema.name and schema.since_version >= int(since or 1)
+        if (name, schema.since_version) not in DETERMINISTIC
+    ]
+    return " | ".join(public + private_traits_of(schema.name)) or "0"
 
 
 def type_set(spellings: Iterable[str]) -> str:
@@ -186,6 +212,18 @@ def main() -> None:
     for schema in schemas:
         table.add(schema)
     (ROOT / "ops/schema_table.inc").write_text(HEADER + table.text())
+
+    standard = [s for s in schemas if not s.domain]
+    parts = (operator_views.views, operator_views.axis_view, operator_views.makers)
+    (ROOT / "ops/views/operators.inc").write_text(HEADER + "".join(p(standard) for p in parts))
+    ml_views = operator_views.views([s for s in schemas if s.domain])
+    (ROOT / "ops/views/ml_operators.inc").write_text(HEADER + ml_views)
+    rows = [
+        f"case Op::k{name}: return (traits & ({' | '.join(traits)})) != 0;\n"
+        for _, name in operators
+        if (traits := private_traits_of(name))
+    ]
+    (ROOT / "ops/views/traits.inc").write_text(HEADER + "".join(rows))
 
 
 if __name__ == "__main__":

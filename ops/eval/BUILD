@@ -46,6 +46,7 @@ graft_library(
         ":small_floats",
         "//ops:disputed",
         "//ops:eval_context",
+        "//ops/views",
     ],
     deps = [
         "//ir",

@@ -24,6 +24,7 @@ graft_library(
         "//ops:inference",
         "//ops:signature",
         "//ops/bodies",
+        "//ops/views",
         "//passes:ir_version",
         "//passes/inline:parts",
         "//serialization:training",

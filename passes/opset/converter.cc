@@ -255,7 +255,10 @@ class Converter {
       if (const Change::Apply apply = change == nullptr ? nullptr
                                       : raises          ? change->raise
                                                         : change->lower) {
-        Failure failure = Apply(node, newer, apply);
+        Failure failure = Apply(node, newer, [&](Step& step) {
+          if (raises) step.from = newer - 1;
+          return apply(step);
+        });
         if (failure && !raises) failure.needed_opset = newer;
         if (failure || node.is_erased()) return failure;
       }

@@ -13,6 +13,7 @@
 #include "graft/ir/model.h"
 #include "graft/ops/bodies/bodies.h"
 #include "graft/ops/bodies/formula.h"
+#include "graft/ops/views/view.h"
 
 namespace graft::internal {
 
@@ -68,12 +69,20 @@ class Step {
   Node& node;
   const Formula& f;
   StepHost& host;
-  const int64_t opset;  // The one that brought the change.
+  const int64_t opset;   // The one that brought the change.
+  int64_t from = opset;  // One in whose spelling the node arrives.
 
   Results replacement;
   const char* warning = nullptr;  // Why the results may change after all, as a literal.
   Attr unbound = Attr::kOther;    // A reference that the step has tried to read.
 };
+
+// Lets a step make a view of its node as it arrived: `SoftmaxOp(step)`.
+inline ViewSource ViewSourceOf(Step& step) {
+  return {&step.node, step.from, &step,
+          [](void* self, Attr key) { return static_cast<Step*>(self)->Find(key); },
+          [](void* self, size_t input) { return static_cast<Step*>(self)->Known(input); }};
+}
 
 // What `opset` changed about `op`. A function is null where nothing is to be done beyond what the
 // signatures tell: a new attribute at its default is dropped, and any other attribute, input or
