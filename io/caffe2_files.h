@@ -10,9 +10,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "graft/io/io.h"
-#include "graft/serialization/file.h"
-#include "graft/serialization/image.h"
-#include "graft/serialization/sink.h"
+#include "graft/serialization/files/file.h"
+#include "graft/serialization/files/sink.h"
+#include "graft/serialization/wire/image.h"
 
 namespace graft {
 

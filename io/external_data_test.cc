@@ -7,7 +7,7 @@
 
 #include "graft/io/io.h"
 #include "graft/io/test_support.h"
-#include "graft/serialization/data_folder.h"
+#include "graft/serialization/onnx/data_folder.h"
 #include "gtest/gtest.h"
 
 namespace graft {

@@ -9,8 +9,9 @@
 
 #include "graft/io/io.h"
 #include "graft/io/test_support.h"
-#include "graft/serialization/image.h"
-#include "graft/serialization/onnx_reader.h"
+#include "graft/serialization/onnx/reader.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/wire/image.h"
 #include "gtest/gtest.h"
 
 namespace graft {

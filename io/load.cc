@@ -14,13 +14,14 @@
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
 #include "graft/printer/parser.h"
-#include "graft/serialization/data_folder.h"
-#include "graft/serialization/data_layout.h"
-#include "graft/serialization/file.h"
-#include "graft/serialization/image.h"
-#include "graft/serialization/onnx_reader.h"
-#include "graft/serialization/schema.h"
-#include "graft/serialization/textproto.h"
+#include "graft/serialization/files/file.h"
+#include "graft/serialization/onnx/data_folder.h"
+#include "graft/serialization/onnx/data_layout.h"
+#include "graft/serialization/onnx/reader.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/textproto/textproto.h"
+#include "graft/serialization/wire/image.h"
+#include "graft/serialization/wire/schema.h"
 
 namespace graft {
 namespace {

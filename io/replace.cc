@@ -20,9 +20,9 @@
 #include "absl/status/status.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
-#include "graft/serialization/file.h"
-#include "graft/serialization/path.h"
-#include "graft/serialization/sink.h"
+#include "graft/serialization/files/file.h"
+#include "graft/serialization/files/path.h"
+#include "graft/serialization/files/sink.h"
 
 namespace graft {
 namespace {

@@ -11,8 +11,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "graft/serialization/file.h"
-#include "graft/serialization/sink.h"
+#include "graft/serialization/files/file.h"
+#include "graft/serialization/files/sink.h"
 
 namespace graft {
 

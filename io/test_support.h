@@ -11,7 +11,8 @@
 
 #include "graft/io/io.h"
 #include "graft/ir/status.h"
-#include "graft/serialization/textproto.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/textproto/textproto.h"
 #include "gtest/gtest.h"
 
 namespace graft {

@@ -51,6 +51,7 @@ graft_library(
     name = "outer_values",
     hdrs = ["outer_values.h"],
     visibility = ["//:internal"],
+    deps = [":ir"],
 )
 
 graft_library(
@@ -58,7 +59,7 @@ graft_library(
     hdrs = ["spelling.h"],
     visibility = [
         "//printer:__pkg__",
-        "//serialization:__pkg__",
+        "//serialization/onnx:__pkg__",
     ],
 )
 

@@ -170,7 +170,7 @@ graft_library(
     implementation_deps = [
         ":ir_version",
         "//passes/inline:parts",
-        "//serialization:training",
+        "//serialization/onnx:training",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
     ],

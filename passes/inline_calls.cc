@@ -13,7 +13,7 @@
 #include "graft/passes/inline/size.h"
 #include "graft/passes/inline/splicer.h"
 #include "graft/passes/ir_version.h"
-#include "graft/serialization/training.h"
+#include "graft/serialization/onnx/training.h"
 
 namespace graft {
 namespace {

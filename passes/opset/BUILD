@@ -27,7 +27,7 @@ graft_library(
         "//ops/views",
         "//passes:ir_version",
         "//passes/inline:parts",
-        "//serialization:training",
+        "//serialization/onnx:training",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/types:span",

@@ -13,7 +13,7 @@
 #include "graft/passes/inline/size.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/opset/workbench.h"
-#include "graft/serialization/training.h"
+#include "graft/serialization/onnx/training.h"
 
 namespace graft::internal {
 namespace {

@@ -18,7 +18,10 @@ graft_library(
     name = "field_mutator",
     srcs = ["field_mutator.cc"],
     tags = ["manual"],
-    deps = ["//serialization:wire"],
+    implementation_deps = [
+        "//serialization/onnx:schema",
+        "//serialization/wire",
+    ],
     alwayslink = True,
 )
 
@@ -69,6 +72,8 @@ graft_binary(
     deps = [
         ":checks",
         "//ir",
-        "//serialization:textproto",
+        "//serialization/caffe2:schema",
+        "//serialization/onnx:schema",
+        "//serialization/textproto",
     ],
 )

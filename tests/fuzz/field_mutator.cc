@@ -10,8 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "graft/serialization/schema.h"
-#include "graft/serialization/wire.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/wire/schema.h"
+#include "graft/serialization/wire/wire.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 

@@ -7,7 +7,9 @@
 #include <string_view>
 
 #include "graft/ir/strings.h"
-#include "graft/serialization/textproto.h"
+#include "graft/serialization/caffe2/schema.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/textproto/textproto.h"
 #include "graft/tests/fuzz/checks.h"
 
 namespace graft {

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "graft/ir/strings.h"
-#include "graft/serialization/image.h"
-#include "graft/serialization/onnx_reader.h"
+#include "graft/serialization/onnx/reader.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/wire/image.h"
 #include "graft/tests/fuzz/checks.h"
 
 namespace graft {

@@ -1,6 +1,8 @@
 // The transcoder between protobuf text and wire bytes, with both schemas.
 
-#include "graft/serialization/textproto.h"
+#include "graft/serialization/caffe2/schema.h"
+#include "graft/serialization/onnx/schema.h"
+#include "graft/serialization/textproto/textproto.h"
 #include "graft/tests/fuzz/checks.h"
 
 namespace graft {

@@ -1,0 +1,34 @@
+load("//bazel:defs.bzl", "graft_library")
+
+package(default_visibility = [
+    "//io:__pkg__",
+    "//serialization:__subpackages__",
+    "//tests/fuzz:__pkg__",
+])
+
+graft_library(
+    name = "schema",
+    srcs = ["schema.cc"],
+    hdrs = ["schema.h"],
+    deps = ["//serialization/wire"],
+)
+
+graft_library(
+    name = "caffe2",
+    srcs = [
+        "fields.h",
+        "op_reader.cc",
+        "op_reader.h",
+        "reader.cc",
+        "weights.cc",
+        "weights.h",
+        "writer.cc",
+    ],
+    hdrs = ["caffe2.h"],
+    implementation_deps = ["//ir/caffe2"],
+    deps = [
+        "//ir",
+        "//serialization/files",
+        "//serialization/wire",
+    ],
+)

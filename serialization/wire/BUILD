@@ -1,0 +1,35 @@
+load("//bazel:defs.bzl", "graft_library", "graft_test")
+
+package(default_visibility = [
+    "//io:__pkg__",
+    "//serialization:__subpackages__",
+    "//tests/fuzz:__pkg__",
+])
+
+# What any protobuf format is read and written with.
+graft_library(
+    name = "wire",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    implementation_deps = ["@nanopb"],
+    deps = [
+        "//ir",
+        "//serialization/files",
+        "@abseil-cpp//absl/base:core_headers",
+        "@abseil-cpp//absl/hash",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+graft_test(
+    name = "wire_test",
+    srcs = ["wire_test.cc"],
+    deps = [
+        ":wire",
+        "//ir",
+        "//serialization/files",
+    ],
+)
