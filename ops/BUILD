@@ -24,10 +24,10 @@ graft_library(
     name = "registry",
     srcs = [
         "registry.cc",
-        "schema_table.cc",
-        "schema_table.inc",
-        "signature.cc",
-        "signature.h",
+        "table/schema_table.cc",
+        "table/schema_table.inc",
+        "table/signature.cc",
+        "table/signature.h",
     ],
     hdrs = ["registry.h"],
     implementation_deps = ["//ops/views:traits"],
@@ -41,7 +41,7 @@ graft_library(
 
 graft_library(
     name = "signature",
-    hdrs = ["signature.h"],
+    hdrs = ["table/signature.h"],
     visibility = ["//:internal"],
     deps = [":registry"],
 )
@@ -50,8 +50,8 @@ graft_library(
     name = "dim_math",
     srcs = [
         "dim_math.cc",
-        "polynomial.cc",
-        "polynomial.h",
+        "infer/polynomial.cc",
+        "infer/polynomial.h",
     ],
     hdrs = ["dim_math.h"],
     deps = [
@@ -62,22 +62,22 @@ graft_library(
 
 graft_library(
     name = "dim_numbers",
-    hdrs = ["dim_numbers.h"],
+    hdrs = ["infer/dim_numbers.h"],
     visibility = ["//:internal"],
     deps = ["//ir"],
 )
 
 graft_library(
     name = "flags",
-    hdrs = ["flags.h"],
+    hdrs = ["table/flags.h"],
     visibility = ["//:internal"],
     deps = ["//ir"],
 )
 
 graft_library(
     name = "disputed",
-    srcs = ["disputed.cc"],
-    hdrs = ["disputed.h"],
+    srcs = ["table/disputed.cc"],
+    hdrs = ["table/disputed.h"],
     implementation_deps = [
         ":dim_math",
         ":flags",
@@ -91,8 +91,8 @@ graft_library(
 
 graft_library(
     name = "type_lattice",
-    srcs = ["type_lattice.cc"],
-    hdrs = ["type_lattice.h"],
+    srcs = ["infer/type_lattice.cc"],
+    hdrs = ["infer/type_lattice.h"],
     visibility = ["//:internal"],
     deps = [
         "//ir",
@@ -103,16 +103,16 @@ graft_library(
 graft_library(
     name = "inference",
     srcs = [
-        "float_contents.cc",
-        "float_contents.h",
-        "inference.cc",
-        "inference_calls.cc",
-        "inference_engine.h",
-        "inference_subgraphs.cc",
-        "narrowed_contents.cc",
-        "narrowed_contents.h",
-        "shape_context.cc",
-    ] + glob(["shape_rules/*"]),
+        "infer/float_contents.cc",
+        "infer/float_contents.h",
+        "infer/inference.cc",
+        "infer/inference_calls.cc",
+        "infer/inference_engine.h",
+        "infer/inference_subgraphs.cc",
+        "infer/narrowed_contents.cc",
+        "infer/narrowed_contents.h",
+        "infer/shape_context.cc",
+    ] + glob(["infer/rules/*"]),
     hdrs = [
         "inference.h",
         "shape_context.h",
@@ -140,8 +140,8 @@ graft_library(
 graft_test(
     name = "ops_test",
     size = "small",
-    srcs = glob(["*_test.cc"]),
-    data = glob(["testdata/*"]) + ["//docs:pages"],
+    srcs = glob(["**/*_test.cc"]),
+    data = glob(["infer/testdata/*"]) + ["//docs:pages"],
     deps = [
         ":disputed",
         ":inference",

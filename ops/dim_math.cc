@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
-#include "graft/ops/polynomial.h"
+#include "graft/ops/infer/polynomial.h"
 
 namespace graft {
 namespace {

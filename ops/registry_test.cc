@@ -1,7 +1,7 @@
 #include "graft/ops/registry.h"
 
 #include "graft/ir/model.h"
-#include "graft/ops/signature.h"
+#include "graft/ops/table/signature.h"
 #include "gtest/gtest.h"
 
 namespace graft {

@@ -5,8 +5,8 @@
 #include "absl/strings/ascii.h"
 #include "graft/ir/constants.h"
 #include "graft/ir/status.h"
-#include "graft/ops/signature.h"
-#include "graft/ops/type_lattice.h"
+#include "graft/ops/infer/type_lattice.h"
+#include "graft/ops/table/signature.h"
 
 namespace graft::internal {
 namespace {

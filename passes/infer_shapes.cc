@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "graft/ir/strings.h"
-#include "graft/ops/disputed.h"
 #include "graft/ops/inference.h"
+#include "graft/ops/table/disputed.h"
 #include "graft/passes/declared_types.h"
 
 namespace graft {

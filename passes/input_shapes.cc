@@ -12,8 +12,8 @@
 #include "graft/ir/limits.h"
 #include "graft/ir/outer_values.h"
 #include "graft/ir/status.h"
+#include "graft/ops/infer/type_lattice.h"
 #include "graft/ops/inference.h"
-#include "graft/ops/type_lattice.h"
 #include "graft/passes/declared_types.h"
 #include "graft/passes/infer_shapes.h"
 

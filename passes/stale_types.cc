@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "graft/ir/constants.h"
-#include "graft/ops/type_lattice.h"
+#include "graft/ops/infer/type_lattice.h"
 #include "graft/passes/declared_types.h"
 
 namespace graft::internal {

@@ -5,8 +5,8 @@ package(default_visibility = ["//visibility:private"])
 graft_library(
     name = "syntax",
     hdrs = [
-        "shown_type.h",
-        "syntax.h",
+        "syntax/shown_type.h",
+        "syntax/syntax.h",
     ],
     deps = ["//ir"],
 )
@@ -14,13 +14,13 @@ graft_library(
 graft_library(
     name = "parser",
     srcs = [
-        "literal_parser.cc",
-        "literal_parser.h",
+        "syntax/literal_parser.cc",
+        "syntax/literal_parser.h",
         "parser.cc",
-        "scanner.cc",
-        "scanner.h",
-        "scopes.cc",
-        "scopes.h",
+        "syntax/scanner.cc",
+        "syntax/scanner.h",
+        "syntax/scopes.cc",
+        "syntax/scopes.h",
     ],
     hdrs = ["parser.h"],
     implementation_deps = [
@@ -41,8 +41,8 @@ graft_library(
 
 graft_library(
     name = "float_text",
-    srcs = ["float_text.cc"],
-    hdrs = ["float_text.h"],
+    srcs = ["syntax/float_text.cc"],
+    hdrs = ["syntax/float_text.h"],
     implementation_deps = [
         "@abseil-cpp//absl/base",
         "@abseil-cpp//absl/numeric:bits",
@@ -53,8 +53,8 @@ graft_library(
     name = "printer",
     srcs = [
         "printer.cc",
-        "text_writer.cc",
-        "text_writer.h",
+        "syntax/text_writer.cc",
+        "syntax/text_writer.h",
     ],
     hdrs = ["printer.h"],
     implementation_deps = [
@@ -77,10 +77,10 @@ graft_library(
     name = "diff",
     srcs = [
         "diff.cc",
-        "pairing.cc",
-        "pairing.h",
-        "tensor_diff.cc",
-        "tensor_diff.h",
+        "compare/pairing.cc",
+        "compare/pairing.h",
+        "compare/tensor_diff.cc",
+        "compare/tensor_diff.h",
     ],
     hdrs = ["diff.h"],
     implementation_deps = [
@@ -114,7 +114,7 @@ graft_test(
     srcs = [
         "diff_test.cc",
         "dot_test.cc",
-        "float_text_test.cc",
+        "syntax/float_text_test.cc",
         "parser_test.cc",
         "printer_test.cc",
     ],

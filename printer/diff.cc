@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "graft/ir/status.h"
-#include "graft/printer/pairing.h"
+#include "graft/printer/compare/pairing.h"
+#include "graft/printer/compare/tensor_diff.h"
 #include "graft/printer/printer.h"
-#include "graft/printer/tensor_diff.h"
 
 namespace graft {
 namespace diff {

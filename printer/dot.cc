@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graft/ir/strings.h"
-#include "graft/printer/shown_type.h"
+#include "graft/printer/syntax/shown_type.h"
 
 namespace graft {
 namespace {

@@ -11,10 +11,10 @@
 #include "graft/ir/spelling.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verify.h"
-#include "graft/printer/literal_parser.h"
-#include "graft/printer/scanner.h"
-#include "graft/printer/scopes.h"
-#include "graft/printer/syntax.h"
+#include "graft/printer/syntax/literal_parser.h"
+#include "graft/printer/syntax/scanner.h"
+#include "graft/printer/syntax/scopes.h"
+#include "graft/printer/syntax/syntax.h"
 
 namespace graft {
 namespace syntax {

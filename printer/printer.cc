@@ -9,9 +9,9 @@
 #include "graft/ir/settle.h"
 #include "graft/ir/spelling.h"
 #include "graft/ir/strings.h"
-#include "graft/printer/shown_type.h"
-#include "graft/printer/syntax.h"
-#include "graft/printer/text_writer.h"
+#include "graft/printer/syntax/shown_type.h"
+#include "graft/printer/syntax/syntax.h"
+#include "graft/printer/syntax/text_writer.h"
 
 namespace graft {
 namespace syntax {

@@ -7,12 +7,12 @@ graft_library(
     name = "rewrite_runner",
     testonly = True,
     srcs = [
-        "case_file.cc",
-        "case_file.h",
-        "case_run.cc",
-        "case_run.h",
-        "directives.cc",
-        "rewrite_runner.cc",
+        "runner/case_file.cc",
+        "runner/case_file.h",
+        "runner/case_run.cc",
+        "runner/case_run.h",
+        "runner/directives.cc",
+        "runner/rewrite_runner.cc",
     ],
     hdrs = [
         "directives.h",
@@ -37,7 +37,7 @@ graft_library(
 graft_binary(
     name = "rewrite_cases",
     testonly = True,
-    srcs = ["rewrite_verbs.cc"],
+    srcs = ["runner/rewrite_verbs.cc"],
     visibility = ["//visibility:public"],
     deps = [
         ":rewrite_runner",
@@ -66,15 +66,15 @@ sh_test(
 graft_library(
     name = "random_model",
     testonly = True,
-    srcs = ["random_model.cc"],
-    hdrs = ["random_model.h"],
+    srcs = ["properties/random_model.cc"],
+    hdrs = ["properties/random_model.h"],
     implementation_deps = ["//ir:hash"],
     deps = ["//ir"],
 )
 
 graft_test(
     name = "round_trip_test",
-    srcs = ["round_trip_test.cc"],
+    srcs = ["properties/round_trip_test.cc"],
     deps = [
         ":random_model",
         "//io",
@@ -87,7 +87,7 @@ graft_test(
 
 graft_test(
     name = "rewrite_runner_test",
-    srcs = ["rewrite_runner_test.cc"],
+    srcs = ["runner/rewrite_runner_test.cc"],
     deps = [
         ":rewrite_runner",
         "//ir",
@@ -98,7 +98,7 @@ graft_test(
 # Also run with --config=tsan.
 graft_test(
     name = "threads_test",
-    srcs = ["threads_test.cc"],
+    srcs = ["properties/threads_test.cc"],
     data = ["//examples:bert_functions.onnx"],
     deps = [
         "//io",

@@ -1,7 +1,7 @@
 """Writes the tables of standard operators from the installed onnx package.
 
 Run `python tools/generate_operators.py`. It replaces ir/operators.inc, ir/attributes.inc,
-ops/schema_table.inc and the .inc files of ops/views.
+ops/table/schema_table.inc and the .inc files of ops/views.
 """
 
 from __future__ import annotations
@@ -211,7 +211,7 @@ def main() -> None:
     table = Table()
     for schema in schemas:
         table.add(schema)
-    (ROOT / "ops/schema_table.inc").write_text(HEADER + table.text())
+    (ROOT / "ops/table/schema_table.inc").write_text(HEADER + table.text())
 
     standard = [s for s in schemas if not s.domain]
     parts = (operator_views.views, operator_views.axis_view, operator_views.makers)

@@ -8,7 +8,7 @@
 #include "graft/ops/bodies/definitions.h"
 #include "graft/ops/bodies/texts.h"
 #include "graft/ops/registry.h"
-#include "graft/ops/signature.h"
+#include "graft/ops/table/signature.h"
 #include "graft/printer/parser.h"
 
 namespace graft::internal {

@@ -8,7 +8,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "graft/ops/dim_math.h"
-#include "graft/ops/dim_numbers.h"
+#include "graft/ops/infer/dim_numbers.h"
 
 namespace graft::internal {
 namespace {

@@ -11,9 +11,9 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ir/model.h"
-#include "graft/ops/disputed.h"
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval_context.h"
+#include "graft/ops/table/disputed.h"
 
 namespace graft {
 namespace {

@@ -1,6 +1,6 @@
 #include "graft/ops/views/spelling.h"
 
-#include "graft/ops/signature.h"
+#include "graft/ops/table/signature.h"
 
 namespace graft {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "graft/ops/dim_math.h"
-#include "graft/ops/signature.h"
+#include "graft/ops/table/signature.h"
 #include "graft/passes/opset/axes.h"
 #include "graft/passes/opset/step.h"
 

@@ -7,9 +7,9 @@
 
 #include "graft/ir/clone.h"
 #include "graft/ir/status.h"
-#include "graft/ops/disputed.h"
-#include "graft/ops/flags.h"
-#include "graft/ops/signature.h"
+#include "graft/ops/table/disputed.h"
+#include "graft/ops/table/flags.h"
+#include "graft/ops/table/signature.h"
 #include "graft/passes/inline/size.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/opset/workbench.h"

@@ -1,6 +1,6 @@
 #include "graft/passes/opset/step.h"
 
-#include "graft/ops/dim_numbers.h"
+#include "graft/ops/infer/dim_numbers.h"
 
 namespace graft::internal {
 

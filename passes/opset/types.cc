@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graft/ops/signature.h"
+#include "graft/ops/table/signature.h"
 #include "graft/passes/opset/step.h"
 
 namespace graft::internal {

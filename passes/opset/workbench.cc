@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "graft/ir/strings.h"
-#include "graft/ops/signature.h"
+#include "graft/ops/table/signature.h"
 
 namespace graft::internal {
 namespace {

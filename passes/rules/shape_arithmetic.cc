@@ -6,7 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/hash.h"
 #include "graft/ir/hash_table.h"
-#include "graft/ops/dim_numbers.h"
+#include "graft/ops/infer/dim_numbers.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/reshape_target.h"
 

@@ -1,0 +1,582 @@
+#include "graft/ops/table/disputed.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+
+#include "graft/ir/limits.h"
+#include "graft/ir/strings.h"
+#include "graft/ops/dim_math.h"
+#include "graft/ops/table/flags.h"
+
+namespace graft {
+namespace {
+
+// What a condition finds.
+
+constexpr uint64_t kAllAxes = ~uint64_t{0};
+
+Doubt Elements(bool is_met) { return {is_met, is_met, false, 0, 0, {}}; }
+Doubt Shape(bool is_met) { return is_met ? Doubt{true, true, true, kAllAxes, 0, {}} : Doubt(); }
+Doubt Extents(uint64_t axes) { return {axes != 0, axes != 0, false, axes, 0, {}}; }
+Doubt StoppingRulesIf(bool stops, Doubt doubt) {
+  doubt.stops_rules = doubt.stops_rules && stops;
+  return doubt;
+}
+uint64_t Bit(size_t axis) { return axis < 64 ? uint64_t{1} << axis : 0; }
+
+// Reading a node, which may break its schema.
+
+const Attribute* Find(const Suspect& s, Attr key) {
+  const Attribute* found = s.node.FindAttribute(key);
+  return found != nullptr && found->is_reference() ? s.resolve(*found) : found;
+}
+int64_t Int(const Suspect& s, Attr key, int64_t fallback = 0) {
+  const Attribute* found = Find(s, key);
+  return found != nullptr ? found->i() : fallback;
+}
+absl::Span<const int64_t> Ints(const Suspect& s, Attr key) {
+  const Attribute* found = Find(s, key);
+  return found != nullptr ? found->ints() : absl::Span<const int64_t>();
+}
+std::string_view String(const Suspect& s, Attr key) {
+  const Attribute* found = Find(s, key);
+  return found != nullptr ? found->s() : std::string_view();
+}
+
+bool Has(const Suspect& s, size_t input) { return s.node.input(input) != nullptr; }
+const Type& TypeOf(const Suspect& s, size_t input) {
+  return Has(s, input) ? s.node.input(input)->type() : s.node.model().types().Unknown();
+}
+
+// The elements of a short list of integers; some may be unknown.
+std::optional<DimList> ListAt(const Suspect& s, size_t input) {
+  const Value* value = s.node.input(input);
+  if (value == nullptr) return std::nullopt;
+  if (value->type().count() == 0) return DimList();
+  if (const Contents* known = value->contents()) {
+    return DimList(known->elements.begin(), known->elements.end());
+  }
+  const Tensor* tensor = value->constant();
+  if (tensor == nullptr || tensor->count() > kMaxRank) return std::nullopt;
+  const std::optional<IntList> ints = IntsOf(*tensor);
+  if (!ints) return std::nullopt;
+  return DimList(ints->begin(), ints->end());
+}
+
+Dim ScalarAt(const Suspect& s, size_t input) {
+  const std::optional<DimList> list = ListAt(s, input);
+  return list && list->size() == 1 ? list->front() : Dim();
+}
+
+// From the attribute or from the second input.
+std::optional<DimList> AxesOf(const Suspect& s) {
+  if (Has(s, 1)) return ListAt(s, 1);
+  const absl::Span<const int64_t> axes = Ints(s, Attr::kAxes);
+  return DimList(axes.begin(), axes.end());
+}
+
+bool MayBeOne(const Suspect& s, Dim dim) {
+  return !DimMath(s.node.model().types()).ProvablyDifferent(dim, 1);
+}
+
+template <typename List, typename Test>
+bool Any(const List& list, const Test& test) {
+  return std::any_of(list.begin(), list.end(), test);
+}
+
+// Windows.
+
+// One spatial axis.
+struct Window {
+  size_t index;
+  Dim extent;
+  int64_t reach;  // Of the dilated kernel; 0 if that is unknown.
+  int64_t stride;
+  int64_t dilation;
+  int64_t before;
+  int64_t after;
+
+  // How far the window can move, for an extent that is a number.
+  int64_t room() const { return extent.number() + before + after - reach; }
+  // Rounding up may add a window.
+  bool may_overhang() const { return stride > 1 && (!extent.is_number() || room() % stride != 0); }
+};
+
+// The axes of the result whose window meets `test`. Attributes that are invalid dispute nothing.
+uint64_t AxesWhere(const Suspect& s, absl::FunctionRef<bool(const Window&)> test) {
+  const absl::Span<const int64_t> kernel = Ints(s, Attr::kKernelShape);
+  const Type& input = TypeOf(s, 0);
+  const Type& weights = TypeOf(s, s.node.op() == Op::kQLinearConv ? 3 : 1);
+  const auto rank = static_cast<size_t>(std::max({input.rank(), weights.rank(), 2}));
+  const size_t count = kernel.empty() ? rank - 2 : kernel.size();
+  const auto entry = [&](Attr key, size_t i, int64_t fallback) {
+    const absl::Span<const int64_t> list = Ints(s, key);
+    return i < list.size() ? list[i] : fallback;
+  };
+  const auto is_sane = [](int64_t x) { return x >= INT32_MIN && x <= INT32_MAX; };
+  uint64_t axes = 0;
+  for (size_t i = 0; i < count && i < kMaxRank; ++i) {
+    const auto axis = static_cast<int64_t>(i) + 2;
+    const Dim size = kernel.empty() ? weights.dim(axis) : Dim(kernel[i]);
+    Window w = {i,
+                input.dim(axis),
+                0,
+                entry(Attr::kStrides, i, 1),
+                entry(Attr::kDilations, i, 1),
+                entry(Attr::kPads, i, 0),
+                entry(Attr::kPads, i + count, 0)};
+    if (w.stride < 1 || w.dilation < 1 || !is_sane(w.stride) || !is_sane(w.dilation) ||
+        !is_sane(w.before) || !is_sane(w.after)) {
+      return 0;
+    }
+    if (w.extent.is_number() && w.extent.number() > INT64_MAX / 4) w.extent = Dim();
+    if (size.is_number() && is_sane(size.number())) w.reach = (size.number() - 1) * w.dilation + 1;
+    if (test(w)) axes |= Bit(i + 2);
+  }
+  return axes;
+}
+
+bool PadsToSame(const Suspect& s) { return String(s, Attr::kAutoPad).substr(0, 5) == "SAME_"; }
+bool RoundsUp(const Suspect& s) { return Int(s, Attr::kCeilMode) != 0; }
+
+Doubt PadsTwice(const Suspect& s) {
+  const std::string_view mode = String(s, Attr::kAutoPad);
+  if (mode.empty() || mode == "NOTSET") return {};
+  return Extents(Any(Ints(s, Attr::kPads), [](int64_t x) { return x != 0; }) ? kAllAxes << 2 : 0);
+}
+
+Doubt DilatesSamePool(const Suspect& s) {
+  if (!PadsToSame(s)) return {};
+  return Extents(AxesWhere(s, [](const Window& w) { return w.dilation != 1; }));
+}
+
+Doubt WindowMayNotFit(const Suspect& s) {
+  if (PadsToSame(s) || RoundsUp(s)) return {};
+  const DimMath math(s.node.model().types());
+  bool is_certain = false;
+  const uint64_t axes = AxesWhere(s, [&](const Window& w) {
+    const int64_t margin = w.before + w.after - w.reach;
+    // onnxruntime refuses an image without pixels.
+    if (w.stride == 1 || std::max<int64_t>(LowerBound(w.extent), 1) >= -margin) return false;
+    if (!math.ExactDiv(math.Add(w.extent, margin), w.stride).is_unknown()) return false;
+    is_certain = is_certain || w.extent.is_number();
+    return true;
+  });
+  return StoppingRulesIf(is_certain, Extents(axes));
+}
+
+Doubt LastWindowStartsInPadding(const Suspect& s) {
+  if (!RoundsUp(s)) return {};
+  return Extents(AxesWhere(s, [&](const Window& w) {
+    if (!w.extent.is_number() || PadsToSame(s)) return w.after + w.stride > w.reach;
+    const int64_t last = (w.room() + w.stride - 1) / w.stride;
+    return last * w.stride >= w.extent.number() + w.before;
+  }));
+}
+
+Doubt RoundsValidPoolUp(const Suspect& s) {
+  if (!RoundsUp(s) || String(s, Attr::kAutoPad) != "VALID") return {};
+  return Extents(AxesWhere(s, [](const Window& w) { return w.may_overhang(); }));
+}
+
+Doubt CountsOverhang(const Suspect& s) {
+  return Elements(RoundsUp(s) && Int(s, Attr::kCountIncludePad) != 0 && !PadsToSame(s) &&
+                  AxesWhere(s, [](const Window& w) { return w.may_overhang(); }) != 0);
+}
+
+Doubt TransposesToSame(const Suspect& s) {
+  if (!PadsToSame(s) || !Ints(s, Attr::kOutputShape).empty()) return {};
+  const absl::Span<const int64_t> extra = Ints(s, Attr::kOutputPadding);
+  return Extents(AxesWhere(s, [&](const Window& w) {
+    return (w.index < extra.size() && extra[w.index] != 0) ||
+           std::max<int64_t>(w.reach, 1) < w.stride;
+  }));
+}
+
+Doubt TransposesToLess(const Suspect& s) {
+  const absl::Span<const int64_t> shape = Ints(s, Attr::kOutputShape);
+  if (shape.empty() || shape.size() + 2 != TypeOf(s, 0).dims().size()) return {};
+  return Shape(AxesWhere(s, [&](const Window& w) {
+                 return w.index < shape.size() && shape[w.index] < LowerBound(w.extent);
+               }) != 0);
+}
+
+Doubt ScalesCrop(const Suspect& s) {
+  if (String(s, Attr::kCoordinateTransformationMode) != "tf_crop_and_resize") return {};
+  if (Has(s, 3) && TypeOf(s, 3).count() != 0) return {};
+  uint64_t axes = 0;
+  for (const int64_t axis : Ints(s, Attr::kAxes)) {
+    const std::optional<int> normal = NormalizeAxis(axis, TypeOf(s, 0).rank());
+    if (normal) axes |= Bit(static_cast<size_t>(*normal));
+  }
+  return Extents(axes != 0 ? axes : kAllAxes);
+}
+
+Doubt AlignsLonePixel(const Suspect& s) {
+  if (Int(s, Attr::kAlignCorners) == 0) return {};
+  const std::optional<DimList> size = ListAt(s, 1);
+  const bool may_be_lone = !size || Any(Dims(*size).subspan(std::min<size_t>(2, size->size())),
+                                        [&](Dim dim) { return MayBeOne(s, dim); });
+  return StoppingRulesIf(false, Elements(may_be_lone));
+}
+
+// Reductions.
+
+bool IsEmpty(const Type& type) {
+  return Any(type.dims(), [](Dim dim) { return dim.Is(0); });
+}
+
+Doubt SkipsEmptyTensor(const Suspect& s) {
+  if (Int(s, Attr::kNoopWithEmptyAxes) == 0) return {};
+  const std::optional<DimList> axes = AxesOf(s);
+  const Type& input = TypeOf(s, 0);
+  if (!axes) return Shape(IsEmpty(input) && !TypeOf(s, 1).count());
+  const auto may_be_zero = [](Dim dim) { return LowerBound(dim) <= 0; };
+  return Shape(axes->empty() && (!input.has_rank() || Any(input.dims(), may_be_zero)));
+}
+
+Doubt CountsBackInEmptyTensor(const Suspect& s) {
+  if (!IsEmpty(TypeOf(s, 0))) return {};
+  const std::optional<DimList> axes = AxesOf(s);
+  return Shape(Int(s, Attr::kAxis) < 0 ||
+               (axes && Any(*axes, [](Dim axis) { return LowerBound(axis) < 0; })));
+}
+
+Doubt ReducesAxisOfScalar(const Suspect& s) {
+  if (TypeOf(s, 0).rank() != 0) return {};
+  const std::optional<DimList> axes = AxesOf(s);
+  return Shape(axes && !axes->empty());
+}
+
+// Other operators.
+
+Doubt HasAmbiguousFlag(const Suspect& s) {
+  return Shape(Any(s.node.attributes(), [&](const Attribute& attribute) {
+    const Attribute* given = attribute.is_reference() ? s.resolve(attribute) : &attribute;
+    return given != nullptr && internal::IsAmbiguousFlag(attribute.key(), given->i());
+  }));
+}
+
+Doubt SqueezesEmptyList(const Suspect& s) {
+  if (!Has(s, 1) && Find(s, Attr::kAxes) == nullptr) return {};
+  const std::optional<DimList> axes = AxesOf(s);
+  const Type& input = TypeOf(s, 0);
+  return Shape(axes && axes->empty() &&
+               (!input.has_rank() || Any(input.dims(), [&](Dim dim) { return MayBeOne(s, dim); })));
+}
+
+Doubt StepsBackToOpenEnd(const Suspect& s) {
+  const std::optional<DimList> steps = ListAt(s, 4);
+  if (!steps || !Any(*steps, [](Dim step) { return LowerBound(step) < 0; })) return {};
+  const DimList ends = ListAt(s, 2).value_or(DimList());
+  const DimList listed = ListAt(s, 3).value_or(DimList());
+  uint64_t axes = 0;
+  for (size_t i = 0; i < std::min(steps->size(), ends.size()); ++i) {
+    if (LowerBound((*steps)[i]) >= 0 || !(ends[i].Is(INT32_MAX) || ends[i].Is(INT64_MAX))) continue;
+    const Dim axis = !Has(s, 3)          ? Dim(static_cast<int64_t>(i))
+                     : i < listed.size() ? listed[i]
+                                         : Dim();
+    const std::optional<int> normal =
+        axis.is_number() ? NormalizeAxis(axis.number(), TypeOf(s, 0).rank()) : std::nullopt;
+    axes |= normal ? Bit(static_cast<size_t>(*normal)) : kAllAxes;
+  }
+  return Extents(axes);
+}
+
+Doubt SearchesScalar(const Suspect& s) { return Extents(TypeOf(s, 0).rank() == 0 ? kAllAxes : 0); }
+Doubt ExtractsFromVector(const Suspect& s) { return Shape(TypeOf(s, 0).rank() == 1); }
+
+Doubt DropsDimsBesideScalarSplit(const Suspect& s) {
+  return Shape(Int(s, Attr::kKeepdims, 1) == 0 && Has(s, 1) && TypeOf(s, 1).rank() != 1);
+}
+
+Doubt SpanOverflows(const Suspect& s) {
+  const Dim start = ScalarAt(s, 0);
+  const Dim limit = ScalarAt(s, 1);
+  if (!start.is_number() || !limit.is_number()) return {};
+  // A double holds every integer up to 2^53.
+  const int64_t most = TypeOf(s, 0).element() == ElementType::kInt32 ? INT32_MAX : int64_t{1} << 53;
+  int64_t span = 0;
+  const bool overflows = __builtin_sub_overflow(limit.number(), start.number(), &span);
+  return Extents(overflows || span > most || span < -most - 1 ? kAllAxes : 0);
+}
+
+Doubt LengthDependsOnPrecision(const Suspect& s) {
+  const ElementType element = TypeOf(s, 0).element();
+  if (!IsFloat(element) || element == ElementType::kDouble) return {};
+  double arguments[3];
+  for (size_t i = 0; i < 3; ++i) {
+    if (TypeOf(s, i).count() != 1) return {};
+    const std::optional<NumberList> numbers = s.numbers_of(*s.node.input(i));
+    if (!numbers || numbers->size() != 1) return {};
+    arguments[i] = numbers->front();
+  }
+  const auto [start, limit, delta] = arguments;
+  if (delta == 0) return {};
+  const auto length = [](double steps) { return std::max(std::ceil(steps), 0.0); };
+  const double exact = length((limit - start) / delta);
+  const auto span = static_cast<float>(limit - start);
+  const bool agrees =
+      length(span / delta) == exact && length(span / static_cast<float>(delta)) == exact;
+  return Extents(agrees ? 0 : kAllAxes);
+}
+
+Doubt InvertsOneSide(const Suspect& s) {
+  if (Int(s, Attr::kInverse) == 0 || Int(s, Attr::kOnesided) == 0) return {};
+  const int rank = TypeOf(s, 0).rank();
+  const Dim listed = s.opset < 20 ? Dim(Int(s, Attr::kAxis, 1))
+                     : Has(s, 2)  ? ScalarAt(s, 2)
+                                  : Dim(-2);
+  const std::optional<int> axis =
+      listed.is_number() ? NormalizeAxis(listed.number(), rank) : std::nullopt;
+  return Extents(axis ? Bit(static_cast<size_t>(*axis)) | Bit(static_cast<size_t>(rank - 1))
+                      : kAllAxes);
+}
+
+Doubt LeavesSidesUnsaid(const Suspect& s) {
+  return Extents(Find(s, Attr::kOnesided) == nullptr ? Bit(2) : 0);
+}
+
+Doubt HasLoneCausalQuery(const Suspect& s) {
+  constexpr size_t kPastKey = 4;
+  return StoppingRulesIf(
+      false, Elements(Int(s, Attr::kIsCausal) != 0 && !Has(s, kPastKey) &&
+                      MayBeOne(s, TypeOf(s, 0).dim(-2)) && !TypeOf(s, 1).dim(-2).Is(1)));
+}
+
+bool HasSoftcap(const Suspect& s) {
+  const Attribute* softcap = Find(s, Attr::kSoftcap);
+  return softcap != nullptr && softcap->f() != 0;
+}
+
+Doubt CapsMaskedScores(const Suspect& s) {
+  constexpr size_t kMask = 3;
+  constexpr size_t kLengths = 6;
+  const bool masks = Int(s, Attr::kIsCausal) != 0 || Has(s, kMask) || Has(s, kLengths);
+  return StoppingRulesIf(false, Elements(masks && HasSoftcap(s)));
+}
+
+Doubt GivesCappedScores(const Suspect& s) {
+  return StoppingRulesIf(false, Elements(HasSoftcap(s) && s.node.output(3) != nullptr &&
+                                         Int(s, Attr::kQkMatmulOutputMode) < 2));
+}
+
+Doubt MayScanNothing(const Suspect& s) {
+  const Graph* body = s.node.Subgraph(Attr::kBody);
+  if (body == nullptr || body->inputs().size() < 2) return {};
+  const Dim trips = Has(s, 0) ? ScalarAt(s, 0) : Dim(1);
+  const Dim condition = Has(s, 1) ? ScalarAt(s, 1) : Dim(1);
+  if (LowerBound(trips) > 0 && condition.Is(1)) return {};
+  Doubt doubt;
+  doubt.first_result = body->inputs().size() - 2;
+  for (size_t i = doubt.first_result + 1; i < body->num_outputs(); ++i) {
+    const Type* declared = body->port(i).declared_type;
+    if (declared == nullptr || !declared->has_rank()) {
+      doubt.covers_rank = true;
+      continue;
+    }
+    for (size_t axis = 0; axis < declared->dims().size(); ++axis) {
+      const Dim dim = declared->dims()[axis];
+      if (!dim.is_number() || dim.number() < 0) doubt.axes |= Bit(axis + 1);
+    }
+  }
+  doubt.is_raised = doubt.covers_rank || doubt.axes != 0;
+  doubt.stops_rules = doubt.is_raised && (UpperBound(trips) <= 0 || condition.Is(0));
+  return doubt;
+}
+
+// The table.
+
+struct Operators {
+  std::string_view label;  // If empty, the operators' names.
+  std::array<Op, 12> ops;  // Up to the first kOther. None stands for all.
+};
+static_assert(Op() == Op::kOther);
+
+constexpr Operators kPools = {{}, {Op::kAveragePool, Op::kLpPool, Op::kMaxPool}};
+constexpr Operators kWindows = {"Convolutions and pools",
+                                {Op::kAveragePool, Op::kLpPool, Op::kMaxPool, Op::kConv,
+                                 Op::kConvInteger, Op::kQLinearConv, Op::kConvTranspose}};
+constexpr Operators kReductions = {
+    "Reductions",
+    {Op::kReduceL1, Op::kReduceL2, Op::kReduceLogSum, Op::kReduceLogSumExp, Op::kReduceMax,
+     Op::kReduceMean, Op::kReduceMin, Op::kReduceProd, Op::kReduceSum, Op::kReduceSumSquare,
+     Op::kArgMax, Op::kArgMin}};
+constexpr Operators Only(Op op) { return {{}, {op}}; }
+
+struct Entry {
+  Operators operators;
+  // Null where only computing the result shows the dispute. The evaluator or shape rule then tells.
+  Doubt (*find)(const Suspect&);
+  std::string_view condition;
+  std::string_view sentence;
+  int64_t settled_in = INT64_MAX;  // The first opset in which all agree.
+};
+
+constexpr Entry kEntries[] = {
+    {{"Any", {}},
+     HasAmbiguousFlag,
+     "A flag such as `keepdims` is neither 0 nor 1",
+     "onnxruntime 1.26 takes some such flags as set and others as unset, and the specification "
+     "does not say"},
+    {kWindows, PadsTwice, "`auto_pad` stands beside `pads` other than 0",
+     "the specification forbids auto_pad beside pads, and ONNX's inference and onnxruntime 1.26 "
+     "differ on which wins"},
+    {kPools, DilatesSamePool, "`SAME` padding has a dilation",
+     "onnxruntime 1.26 pads as if there were no dilation, unlike the specification"},
+    {kPools, WindowMayNotFit,
+     "The window may be larger than the padded image, as in a 2×2 pool of stride 2 over a symbolic "
+     "extent",
+     "where no window fits, onnxruntime 1.26 rounds their number toward zero, and the "
+     "specification down"},
+    {kPools, LastWindowStartsInPadding,
+     "With `ceil_mode`, the last window may start past the image",
+     "ONNX's inference counts a window that starts past the image, and onnxruntime 1.26 does not",
+     22},
+    {kPools, RoundsValidPoolUp,
+     "With `ceil_mode` and `VALID` padding, the last window may overhang",
+     "onnxruntime 1.26 keeps a window that overhangs VALID padding, and the specification does "
+     "not"},
+    {Only(Op::kAveragePool), CountsOverhang,
+     "With `ceil_mode` and `count_include_pad`, the last window may overhang the padding",
+     "before opset 19 onnxruntime 1.26 divides an overhanging window by its whole size, and ONNX's "
+     "reference by the part inside",
+     19},
+    {Only(Op::kConvTranspose), TransposesToSame,
+     "`SAME` padding has an `output_padding`, or a kernel shorter than the stride",
+     "the specification multiplies the extent by the stride, but ONNX's inference adds "
+     "output_padding, and neither it nor onnxruntime 1.26 pads by less than 0"},
+    {Only(Op::kConvTranspose), TransposesToLess, "`output_shape` is smaller than the input",
+     "ONNX's inference drops the spatial axes, and onnxruntime 1.26 follows output_shape"},
+    {Only(Op::kResize), ScalesCrop, "`tf_crop_and_resize` has scales",
+     "the specification scales the cropped region, and onnxruntime 1.26 the whole image"},
+    {{{}, {Op::kResize, Op::kUpsample}},
+     nullptr,
+     "A scaled extent rounds differently in `float` and `double`",
+     "onnxruntime 1.26 multiplies in float, and the specification exactly"},
+    {Only(Op::kAffineGrid), AlignsLonePixel, "With `align_corners`, an extent may be 1",
+     "onnxruntime 1.26 puts a lone pixel at +1, and the specification at -1"},
+    {kReductions, SkipsEmptyTensor, "`noop_with_empty_axes` applies to a tensor that may be empty",
+     "onnxruntime 1.26 reduces an empty tensor in spite of noop_with_empty_axes, and the "
+     "specification does not"},
+    {kReductions, CountsBackInEmptyTensor,
+     "An axis is negative, and the tensor is known to be empty",
+     "onnxruntime 1.26 overlooks a negative axis of an empty tensor, unlike the specification"},
+    {kReductions, ReducesAxisOfScalar, "An axis of a scalar is listed",
+     "the specification gives a scalar no axis, and onnxruntime 1.26 does not always refuse one"},
+    {Only(Op::kSqueeze), SqueezesEmptyList, "The list of axes is empty, and an extent may be 1",
+     "onnxruntime 1.26 squeezes every 1 for an empty list, and the specification none"},
+    {Only(Op::kSlice), StepsBackToOpenEnd,
+     "A negative step leads towards the largest `int32` or `int64`",
+     "onnxruntime 1.26 goes back to the start, and the specification takes nothing"},
+    {Only(Op::kNonZero), SearchesScalar, "The input is a scalar",
+     "onnxruntime 1.26 gives a scalar one row of indices, and the specification none"},
+    {Only(Op::kArrayFeatureExtractor), ExtractsFromVector, "The input is a vector",
+     "onnxruntime 1.26 gives a matrix, and the specification a vector"},
+    {Only(Op::kSplitToSequence), DropsDimsBesideScalarSplit,
+     "`keepdims` is 0 beside a scalar `split`",
+     "the specification ignores keepdims beside a split, and onnxruntime 1.26 does not"},
+    {Only(Op::kRange), SpanOverflows, "`limit - start` overflows the integer type, or passes 2^53",
+     "onnxruntime 1.26 and ONNX's inference wrap or round the span, and the specification does "
+     "not"},
+    {Only(Op::kRange), LengthDependsOnPrecision, "The length differs between `float` and `double`",
+     "onnxruntime 1.26 and ONNX's inference compute the length in other precisions than the "
+     "specification"},
+    {{{}, {Op::kCast, Op::kCastLike}},
+     nullptr,
+     "An element rounds to a narrow float differently by way of `float`",
+     "onnxruntime 1.26 rounds twice, and the specification once"},
+    {Only(Op::kDFT), InvertsOneSide, "Both `inverse` and `onesided` are set",
+     "the specification restores the real signal, and onnxruntime 1.26 halves a complex one"},
+    {Only(Op::kSTFT), LeavesSidesUnsaid, "`onesided` is left out",
+     "the specification and onnxruntime 1.26 give one side by default, and ONNX's inference both"},
+    {Only(Op::kAttention), HasLoneCausalQuery,
+     "With `is_causal` and no past, there may be a single query",
+     "onnxruntime 1.26 lets a single causal query see all keys, and the specification only the "
+     "first"},
+    {Only(Op::kAttention), CapsMaskedScores, "`softcap` meets a mask, `is_causal` or key lengths",
+     "onnxruntime 1.26 masks before the softcap, and the specification after it"},
+    {Only(Op::kAttention), GivesCappedScores,
+     "With `softcap`, the scores are a result in mode 0 or 1",
+     "onnxruntime 1.26 and ONNX's reference take the scores at different steps"},
+    {Only(Op::kLoop), MayScanNothing,
+     "It may make no trip, and the body does not declare a scan output's dims as numbers",
+     "after no trip onnxruntime 1.26 gives 0 for each extent that it did not infer, and the "
+     "specification does not say"},
+};
+static_assert(std::size(kEntries) <= 64);
+
+// For each operator, a bit for each entry that may apply to it.
+constexpr std::array<uint64_t, kNumOps> IndexEntries() {
+  std::array<uint64_t, kNumOps> index = {};
+  for (size_t i = 0; i < std::size(kEntries); ++i) {
+    if (kEntries[i].find == nullptr) continue;
+    const std::array<Op, 12>& ops = kEntries[i].operators.ops;
+    for (const Op op : ops) index[static_cast<size_t>(op)] |= uint64_t{1} << i;
+    if (ops[0] != Op::kOther) continue;
+    for (uint64_t& entries : index) entries |= uint64_t{1} << i;
+  }
+  index[static_cast<size_t>(Op::kOther)] = 0;
+  return index;
+}
+constexpr std::array<uint64_t, kNumOps> kEntriesOf = IndexEntries();
+
+constexpr auto kUnbound = [](const Attribute&) -> const Attribute* { return nullptr; };
+std::optional<NumberList> NumbersOfConstant(const Value& value) { return ConstantNumbers(&value); }
+
+}  // namespace
+
+Doubt DoubtAbout(const Suspect& suspect) {
+  Doubt all;
+  uint64_t entries = kEntriesOf[static_cast<size_t>(suspect.node.op())];
+  for (; entries != 0; entries &= entries - 1) {
+    const Entry& entry = kEntries[__builtin_ctzll(entries)];
+    const Doubt doubt = suspect.opset < entry.settled_in ? entry.find(suspect) : Doubt();
+    if (!doubt) continue;
+    if (!all) {
+      all = doubt;
+      all.sentence = entry.sentence;
+    }
+    all.stops_rules = all.stops_rules || doubt.stops_rules;
+    all.covers_rank = all.covers_rank || doubt.covers_rank;
+    all.axes |= doubt.axes;
+    all.first_result = std::min(all.first_result, doubt.first_result);
+  }
+  return all;
+}
+
+std::string_view Dispute(const Node& node, int64_t opset) {
+  if (node.callee() != nullptr) return {};
+  return DoubtAbout({node, opset, kUnbound, NumbersOfConstant}).sentence;
+}
+
+std::string_view Dispute(const Node& node) { return Dispute(node, 1); }
+
+std::string_view DisputeSettledIn(const Node& node, int64_t opset) {
+  uint64_t entries = kEntriesOf[static_cast<size_t>(node.op())];
+  for (; entries != 0; entries &= entries - 1) {
+    const Entry& entry = kEntries[__builtin_ctzll(entries)];
+    if (entry.settled_in == opset && entry.find({node, opset - 1, kUnbound, NumbersOfConstant})) {
+      return entry.sentence;
+    }
+  }
+  return {};
+}
+
+std::string DisputesAsMarkdown() {
+  std::string text = "| Operator | Condition | Who disagrees |\n|---|---|---|\n";
+  for (const Entry& entry : kEntries) {
+    std::string label(entry.operators.label);
+    for (const Op op : entry.operators.ops) {
+      if (op == Op::kOther || !entry.operators.label.empty()) break;
+      StrAppend(label, label.empty() ? "" : ", ", NameOf(op));
+    }
+    if (entry.settled_in != INT64_MAX) StrAppend(label, " before opset ", entry.settled_in);
+    StrAppend(text, "| ", label, " | ", entry.condition, " | ", entry.sentence, " |\n");
+  }
+  return text;
+}
+
+}  // namespace graft
