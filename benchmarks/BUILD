@@ -75,7 +75,7 @@ graft_binary(
         "//ops:registry",
         "//passes:driver",
         "//passes:rewriter",
-        "//passes/rules:sink_reshapes",
+        "//passes/rules:families",
         "@google_benchmark//:benchmark_main",
     ],
 )

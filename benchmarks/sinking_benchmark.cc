@@ -13,7 +13,7 @@
 #include "graft/ops/registry.h"
 #include "graft/passes/driver.h"
 #include "graft/passes/rewriter.h"
-#include "graft/passes/rules/sink_reshapes.h"
+#include "graft/passes/rules/families.h"
 
 namespace graft {
 namespace {

@@ -4,7 +4,7 @@
 #include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/partition/fit.h"
-#include "graft/passes/partition/op_list.h"
+#include "graft/passes/targets/op_list.h"
 
 namespace graft::cli {
 namespace {

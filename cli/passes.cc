@@ -1,7 +1,7 @@
 #include "graft/cli/table.h"
 #include "graft/cli/verbs.h"
+#include "graft/passes/engine/pass_names.h"
 #include "graft/passes/optimize.h"
-#include "graft/passes/pass_names.h"
 
 namespace graft::cli {
 

@@ -146,6 +146,8 @@ graft_test(
         ":disputed",
         ":inference",
         ":signature",
+        "//ops/bodies",
+        "//ops/eval:evaluate",
         "//printer:parser",
     ],
 )

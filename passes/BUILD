@@ -17,7 +17,7 @@ graft_library(
 
 graft_library(
     name = "rewriter",
-    srcs = ["rewriter.cc"],
+    srcs = ["//passes/engine:rewriter.cc"],
     hdrs = ["rewriter.h"],
     visibility = ["//visibility:public"],
     deps = [
@@ -30,62 +30,17 @@ graft_library(
 )
 
 graft_library(
-    name = "pass_names",
-    hdrs = ["pass_names.h"],
-)
-
-graft_library(
-    name = "observers",
-    srcs = ["observers.cc"],
-    hdrs = ["observers.h"],
-    deps = [
-        ":options",
-        "//ir",
-    ],
-)
-
-graft_library(
-    name = "dead_code",
-    srcs = ["dead_code.cc"],
-    hdrs = ["dead_code.h"],
-    deps = [
-        "//ir",
-        "//ops:inference",
-    ],
-)
-
-graft_library(
-    name = "failing_nodes",
-    srcs = ["failing_nodes.cc"],
-    hdrs = ["failing_nodes.h"],
-    deps = [":rewriter"],
-)
-
-graft_library(
-    name = "stale_types",
-    srcs = ["stale_types.cc"],
-    hdrs = ["stale_types.h"],
-    implementation_deps = [
-        ":declared_types",
-        "//ops:type_lattice",
-    ],
-    deps = ["//ir"],
-)
-
-graft_library(
     name = "driver",
-    srcs = [
-        "driver.cc",
-        "worklist.h",
-    ],
+    srcs = ["//passes/engine:driver.cc"],
     hdrs = ["driver.h"],
     implementation_deps = [
-        ":dead_code",
-        ":failing_nodes",
-        ":observers",
-        ":pass_names",
-        ":stale_types",
-        "//passes/partition:op_list",
+        "//passes/engine:dead_code",
+        "//passes/engine:failing_nodes",
+        "//passes/engine:observers",
+        "//passes/engine:pass_names",
+        "//passes/engine:worklist",
+        "//passes/shapes:stale_types",
+        "//passes/targets:op_list",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],
@@ -97,13 +52,13 @@ graft_library(
     srcs = ["optimize.cc"],
     hdrs = ["optimize.h"],
     implementation_deps = [
-        "//passes/caffe2:clean_up",
-        "//passes/partition:op_list",
         ":convert_opset",
         ":driver",
         ":inline",
-        ":observers",
-        ":pass_names",
+        "//passes/engine:net_clean_up",
+        "//passes/engine:observers",
+        "//passes/engine:pass_names",
+        "//passes/targets:op_list",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -114,34 +69,19 @@ graft_library(
 )
 
 graft_library(
-    name = "declared_types",
-    srcs = ["declared_types.cc"],
-    hdrs = ["declared_types.h"],
-    implementation_deps = [
-        "//ops:signature",
-        "//ops:type_lattice",
-        "@abseil-cpp//absl/strings",
-    ],
-    deps = [
-        "//ir",
-        "//ops:inference",
-    ],
-)
-
-graft_library(
     name = "infer_shapes",
     srcs = [
-        "infer_shapes.cc",
-        "input_shapes.cc",
+        "//passes/shapes:infer_shapes.cc",
+        "//passes/shapes:input_shapes.cc",
     ],
     hdrs = ["infer_shapes.h"],
     implementation_deps = [
-        ":declared_types",
         "//ir:outer_values",
         "//ops:disputed",
         "//ops:inference",
         "//ops:registry",
         "//ops:type_lattice",
+        "//passes/shapes:declared_types",
         "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],
@@ -165,7 +105,7 @@ graft_library(
 
 graft_library(
     name = "inline_calls",
-    srcs = ["inline_calls.cc"],
+    srcs = ["//passes/inline:calls.cc"],
     hdrs = ["inline_calls.h"],
     implementation_deps = [
         ":ir_version",
@@ -206,28 +146,5 @@ graft_library(
     deps = [
         "//ir",
         "@abseil-cpp//absl/status:statusor",
-    ],
-)
-
-graft_test(
-    name = "operators_page_test",
-    size = "small",
-    srcs = ["operators_page_test.cc"],
-    data = ["//docs:operators.md"],
-    deps = [
-        "//ops:inference",
-        "//ops/bodies",
-        "//ops/eval:evaluate",
-    ],
-)
-
-graft_test(
-    name = "budget_test",
-    size = "small",
-    srcs = ["budget_test.cc"],
-    deps = [
-        ":optimize",
-        ":rewriter",
-        "//printer:parser",
     ],
 )

@@ -6,13 +6,13 @@
 
 #include "graft/ir/status.h"
 #include "graft/ops/registry.h"
-#include "graft/passes/caffe2/clean_up.h"
 #include "graft/passes/convert_opset.h"
 #include "graft/passes/driver.h"
+#include "graft/passes/engine/net_clean_up.h"
+#include "graft/passes/engine/observers.h"
+#include "graft/passes/engine/pass_names.h"
 #include "graft/passes/inline.h"
-#include "graft/passes/observers.h"
-#include "graft/passes/partition/op_list.h"
-#include "graft/passes/pass_names.h"
+#include "graft/passes/targets/op_list.h"
 
 namespace graft {
 namespace {

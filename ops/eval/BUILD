@@ -65,7 +65,7 @@ graft_test(
         "//ops:eval_context",
         "//ops:registry",
         "//passes:driver",
-        "//passes/rules:fold",
+        "//passes/rules:families",
         "//printer:parser",
     ],
 )

@@ -16,7 +16,7 @@
 #include "graft/ops/eval_context.h"
 #include "graft/ops/registry.h"
 #include "graft/passes/driver.h"
-#include "graft/passes/rules/fold.h"
+#include "graft/passes/rules/families.h"
 #include "graft/printer/parser.h"
 #include "gtest/gtest.h"
 

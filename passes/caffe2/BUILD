@@ -18,38 +18,19 @@ graft_library(
     ],
     hdrs = ["caffe2.h"],
     implementation_deps = [
-        ":translation",
-        "//passes:declared_types",
+        "//ir/caffe2",
+        "//ops/caffe2:translation",
         "//passes:optimize",
         "//passes/partition:dim_bounds",
         "//passes/partition:groups",
         "//passes/partition:rows",
         "//passes/partition:support",
+        "//passes/shapes:declared_types",
     ],
     visibility = ["//visibility:public"],
     deps = [
         "//ir",
         "//passes/partition",
         "//passes/partition:bounds",
-    ],
-)
-
-graft_library(
-    name = "clean_up",
-    srcs = ["clean_up.cc"],
-    hdrs = ["clean_up.h"],
-    implementation_deps = [":translation"],
-    deps = ["//passes:options"],
-)
-
-graft_library(
-    name = "translation",
-    srcs = glob(["translat*.cc"]),
-    hdrs = ["translation.h"],
-    deps = [
-        "//ir",
-        "//ir/caffe2",
-        "//ops:dim_math",
-        "//ops:inference",
     ],
 )

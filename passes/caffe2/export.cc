@@ -4,10 +4,10 @@
 #include <map>
 
 #include "absl/container/flat_hash_set.h"
+#include "graft/ops/caffe2/translation.h"
 #include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/caffe2/finish.h"
-#include "graft/passes/caffe2/translation.h"
-#include "graft/passes/declared_types.h"
+#include "graft/passes/shapes/declared_types.h"
 
 namespace graft::caffe2 {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "graft/ir/clone.h"
 #include "graft/ir/limits.h"
+#include "graft/ops/caffe2/translation.h"
 #include "graft/passes/caffe2/finish.h"
-#include "graft/passes/caffe2/translation.h"
 
 namespace graft::caffe2 {
 namespace {

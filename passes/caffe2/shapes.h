@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "graft/passes/caffe2/translation.h"
+#include "graft/ops/caffe2/translation.h"
 #include "graft/passes/partition/batch.h"
 #include "graft/passes/partition/dim_bounds.h"
 #include "graft/passes/partition/rows.h"

@@ -1,4 +1,11 @@
 load("//bazel:defs.bzl", "graft_library")
+load("//tests:rewrite.bzl", "rewrite_tests")
+
+# It implements a public header of //passes.
+exports_files(
+    ["calls.cc"],
+    visibility = ["//passes:__pkg__"],
+)
 
 graft_library(
     name = "parts",
@@ -26,4 +33,9 @@ graft_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
     ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["testdata/*.txt"]),
 )

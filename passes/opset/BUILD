@@ -1,4 +1,5 @@
 load("//bazel:defs.bzl", "graft_library", "graft_test")
+load("//tests:rewrite.bzl", "rewrite_tests")
 
 graft_library(
     name = "converter",
@@ -50,4 +51,9 @@ graft_test(
         "//passes:convert_opset",
         "//printer:parser",
     ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["testdata/*.txt"]),
 )

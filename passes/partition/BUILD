@@ -1,4 +1,5 @@
 load("//bazel:defs.bzl", "graft_library", "graft_test")
+load("//tests:rewrite.bzl", "rewrite_tests")
 
 package(default_visibility = ["//:internal"])
 
@@ -19,11 +20,11 @@ graft_library(
         ":rows",
         ":standalone",
         ":support",
-        "//passes:dead_code",
-        "//passes:declared_types",
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
+        "//passes/engine:dead_code",
+        "//passes/shapes:declared_types",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -54,7 +55,7 @@ graft_library(
     implementation_deps = [
         ":inferred",
         ":standalone",
-        "//passes:declared_types",
+        "//passes/shapes:declared_types",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -69,7 +70,7 @@ graft_library(
     hdrs = ["fit.h"],
     implementation_deps = [
         ":inferred",
-        ":op_list",
+        "//passes/targets:op_list",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -108,17 +109,6 @@ graft_library(
 )
 
 graft_library(
-    name = "op_list",
-    srcs = ["op_list.cc"],
-    hdrs = ["op_list.h"],
-    implementation_deps = ["@abseil-cpp//absl/strings"],
-    deps = [
-        "//ir",
-        "@abseil-cpp//absl/container:flat_hash_set",
-    ],
-)
-
-graft_library(
     name = "rows",
     srcs = ["rows.cc"],
     hdrs = [
@@ -147,8 +137,8 @@ graft_library(
         "support.h",
     ],
     deps = [
-        ":op_list",
         "//passes:options",
+        "//passes/targets:op_list",
     ],
 )
 
@@ -164,4 +154,9 @@ graft_test(
         ":partition",
         "//printer:parser",
     ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["testdata/*.txt"]),
 )

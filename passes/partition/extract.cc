@@ -5,9 +5,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/status.h"
-#include "graft/passes/declared_types.h"
 #include "graft/passes/partition/inferred.h"
 #include "graft/passes/partition/standalone.h"
+#include "graft/passes/shapes/declared_types.h"
 
 namespace graft {
 namespace {

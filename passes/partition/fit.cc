@@ -3,7 +3,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/strings.h"
 #include "graft/passes/partition/inferred.h"
-#include "graft/passes/partition/op_list.h"
+#include "graft/passes/targets/op_list.h"
 
 namespace graft {
 namespace {

@@ -7,11 +7,11 @@
 
 #include "absl/status/statusor.h"
 #include "graft/ir/clone.h"
-#include "graft/passes/declared_types.h"
 #include "graft/passes/partition/batch.h"
 #include "graft/passes/partition/groups.h"
 #include "graft/passes/partition/padding.h"
 #include "graft/passes/partition/partition.h"
+#include "graft/passes/shapes/declared_types.h"
 
 namespace graft {
 

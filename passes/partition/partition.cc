@@ -1,7 +1,7 @@
 #include "graft/passes/partition/partition.h"
 
 #include "graft/ir/status.h"
-#include "graft/passes/dead_code.h"
+#include "graft/passes/engine/dead_code.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/optimize.h"

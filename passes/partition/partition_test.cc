@@ -1,4 +1,5 @@
-// What the text cases in passes/testdata/partition.txt cannot show: reports, callbacks and bounds.
+// What the text cases in passes/partition/testdata/partition.txt cannot show: reports, callbacks
+// and bounds.
 
 #include "graft/passes/partition/partition.h"
 

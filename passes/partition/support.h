@@ -14,8 +14,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "graft/ir/model.h"
-#include "graft/passes/partition/op_list.h"
 #include "graft/passes/partition/partition.h"
+#include "graft/passes/targets/op_list.h"
 
 namespace graft {
 

@@ -1,23 +1,6 @@
 #include "graft/passes/rules/standard.h"
 
-#include "graft/passes/rules/arithmetic.h"
-#include "graft/passes/rules/concats.h"
-#include "graft/passes/rules/constants.h"
-#include "graft/passes/rules/fills.h"
-#include "graft/passes/rules/fold.h"
-#include "graft/passes/rules/gathers.h"
-#include "graft/passes/rules/layout_chains.h"
-#include "graft/passes/rules/no_ops.h"
-#include "graft/passes/rules/redundancy.h"
-#include "graft/passes/rules/regions.h"
-#include "graft/passes/rules/reshapes.h"
-#include "graft/passes/rules/sequences.h"
-#include "graft/passes/rules/shape_arithmetic.h"
-#include "graft/passes/rules/sink_reshapes.h"
-#include "graft/passes/rules/sink_transposes.h"
-#include "graft/passes/rules/slices.h"
-#include "graft/passes/rules/splits.h"
-#include "graft/passes/rules/transposes.h"
+#include "graft/passes/rules/families.h"
 
 namespace graft {
 

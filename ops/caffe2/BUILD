@@ -1,0 +1,15 @@
+load("//bazel:defs.bzl", "graft_library")
+
+package(default_visibility = ["//passes:__subpackages__"])
+
+# What Caffe2's operators mean, in ONNX's terms.
+graft_library(
+    name = "translation",
+    srcs = glob(["*.cc"]),
+    hdrs = ["translation.h"],
+    deps = [
+        "//ir",
+        "//ir/caffe2",
+        "//ops:inference",
+    ],
+)

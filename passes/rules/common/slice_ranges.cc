@@ -1,0 +1,111 @@
+#include "graft/passes/rules/common/slice_ranges.h"
+
+#include <algorithm>
+
+#include "graft/ir/limits.h"
+
+namespace graft {
+namespace {
+
+std::optional<int> AxisFromFront(int64_t axis, const Type& type) {
+  if (type.has_rank()) return NormalizeAxis(axis, type.rank());
+  return axis >= 0 && axis < kMaxRank ? std::optional(static_cast<int>(axis)) : std::nullopt;
+}
+
+SliceRange Clamped(SliceRange range, Dim dim) {
+  if (!dim.is_number() || range.step < 0) return range;
+  const auto clamp = [size = dim.number()](int64_t position) {
+    return std::clamp<int64_t>(position < 0 ? position + size : position, 0, size);
+  };
+  range.start = clamp(range.start);
+  range.end = std::max(range.start, clamp(range.end));
+  return range;
+}
+
+bool TakesEverything(const SliceRange& range, Dim dim) {
+  return range.start == 0 && range.step == 1 && (range.end == kToTheEnd || dim.Is(range.end));
+}
+
+}  // namespace
+
+std::optional<SliceRanges> RangesOf(const Node& slice) {
+  if (!slice.Is(Op::kSlice)) return std::nullopt;
+  const std::optional<IntList> starts = IntsArgument(slice, Attr::kStarts, 1);
+  const std::optional<IntList> ends = starts ? IntsArgument(slice, Attr::kEnds, 2) : std::nullopt;
+  if (!ends) return std::nullopt;
+  const std::optional<IntList> axes = IntsArgument(slice, Attr::kAxes, 3);
+  const size_t count = starts->size();
+  const std::optional<IntList> steps =
+      slice.input(4) != nullptr ? ConstantInts(slice.input(4)) : IntList(count, 1);
+  if (!axes || !steps || ends->size() != count || steps->size() != count ||
+      (!axes->empty() && axes->size() != count)) {
+    return std::nullopt;
+  }
+
+  const Type& data = slice.input(0)->type();
+  SliceRanges ranges;
+  uint64_t seen = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const auto axis = AxisFromFront(axes->empty() ? static_cast<int64_t>(i) : (*axes)[i], data);
+    if (!axis || *axis >= kMaxRank || (seen >> *axis & 1) != 0 || (*steps)[i] == 0) {
+      return std::nullopt;
+    }
+    seen |= uint64_t{1} << *axis;
+    const SliceRange range =
+        Clamped({*axis, (*starts)[i], (*ends)[i], (*steps)[i]}, data.dim(*axis));
+    if (!TakesEverything(range, data.dim(*axis))) ranges.push_back(range);
+  }
+  std::sort(ranges.begin(), ranges.end(),
+            [](const SliceRange& a, const SliceRange& b) { return a.axis < b.axis; });
+  return ranges;
+}
+
+std::optional<SliceRange> OnlyRangeOf(const Node* slice) {
+  const std::optional<SliceRanges> ranges = slice != nullptr ? RangesOf(*slice) : std::nullopt;
+  if (!ranges || ranges->size() != 1 || ranges->front().step != 1) return std::nullopt;
+  return ranges->front();
+}
+
+Value* Sliced(Value* data, absl::Span<const SliceRange> ranges, Rewriter& rewriter) {
+  IntList starts;
+  IntList ends;
+  IntList axes;
+  IntList steps;
+  for (const SliceRange& range : ranges) {
+    if (TakesEverything(range, data->type().dim(range.axis))) continue;
+    starts.push_back(range.start);
+    ends.push_back(range.end);
+    axes.push_back(range.axis);
+    steps.push_back(range.step);
+  }
+  if (axes.empty()) return data;
+  if (steps == IntList(steps.size(), 1)) steps.clear();
+  return rewriter.Slice(data, starts, ends, axes, steps);
+}
+
+std::optional<int> AxisOf(const Node& node, int64_t fallback) {
+  if (node.input(0) == nullptr) return std::nullopt;
+  return AxisFromFront(node.Int(Attr::kAxis, fallback), node.input(0)->type());
+}
+
+bool GathersQuickly(const Type& data, int axis, int64_t count) {
+  constexpr int64_t kMinBlock = 16;
+  constexpr int64_t kMaxCount = 1024;
+  constexpr int64_t kUsualDynamicDim = 4;
+  int64_t block = 1;
+  for (const Dim dim : data.dims().subspan(axis + 1)) {
+    const int64_t size = dim.is_number() ? std::min(dim.number(), kMinBlock) : kUsualDynamicDim;
+    block = std::min(kMinBlock, block * size);
+  }
+  return block == kMinBlock && count <= kMaxCount;
+}
+
+std::optional<int64_t> OnlyIndexOf(const Node& gather, int axis) {
+  const std::optional<int64_t> index = ConstantInt(gather.input(1));
+  const Dim dim = gather.input(0)->type().dim(axis);
+  if (!index || !dim.is_number()) return index;
+  if (*index < -dim.number() || *index >= dim.number()) return std::nullopt;
+  return *index < 0 ? *index + dim.number() : *index;
+}
+
+}  // namespace graft

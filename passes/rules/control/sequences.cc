@@ -1,0 +1,167 @@
+// Replaces sequences that are built and read at constant positions by plain tensors.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "graft/ir/limits.h"
+#include "graft/passes/rules/common/slice_ranges.h"
+#include "graft/passes/rules/common/views.h"
+#include "graft/passes/rules/families.h"
+
+namespace graft {
+namespace {
+
+std::optional<int64_t> PositionIn(int64_t position, int64_t length) {
+  if (position < -length || position >= length) return std::nullopt;
+  return position < 0 ? position + length : position;
+}
+
+std::vector<Value*> InputsOf(const Node& node) {
+  std::vector<Value*> inputs;
+  for (const Use& use : node.operands()) inputs.push_back(use.value());
+  return inputs;
+}
+
+bool Appends(const Node* node) {
+  return node != nullptr && node->Is(Op::kSequenceInsert) && node->input(2) == nullptr;
+}
+
+// A chain may come to light link by link, as the no-ops between its appends go. So longer ones wait
+// for the next phase.
+constexpr size_t kMaxEarlyLength = 64;
+
+// Only the last of a chain fires, or it would copy the elements many times.
+template <size_t kMaxLength>
+Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
+  if (!Appends(&last) || Appends(OnlyReader(*last.output())) ||
+      !rewriter.CanCreate(Op::kSequenceConstruct)) {
+    return NoMatch();
+  }
+  std::vector<Value*> appended;
+  const Node* node = &last;
+  for (; Appends(node); node = node->input(0)->producer()) {
+    if (appended.size() == kMaxLength) return NoMatch();
+    const Value& before = *node->input(0);
+    if (before.ProducerIf(Op::kSequenceEmpty) == nullptr && OnlyReader(before) != node) {
+      return Declined("a shorter sequence has other readers");
+    }
+    appended.push_back(node->input(1));
+  }
+  if (node == nullptr || !(node->Is(Op::kSequenceEmpty) || node->Is(Op::kSequenceConstruct))) {
+    return NoMatch();
+  }
+  if (node->num_inputs() + appended.size() > kMaxLength) return NoMatch();
+  std::vector<Value*> elements = InputsOf(*node);
+  elements.insert(elements.end(), appended.rbegin(), appended.rend());
+  return rewriter.Replace(last, rewriter.Add(Op::kSequenceConstruct, elements));
+}
+
+Outcome ElementOfConstruct(Node& at, Rewriter& rewriter) {
+  const Node* construct = at.input(0)->ProducerIf(Op::kSequenceConstruct);
+  if (construct == nullptr) return NoMatch();
+  std::optional<int64_t> position = ConstantInt(at.input(1));
+  if (position) position = PositionIn(*position, static_cast<int64_t>(construct->num_inputs()));
+  if (!position) return Declined("the position is not a constant in range");
+  return rewriter.Replace(at, construct->input(*position));
+}
+
+// What a SplitToSequence with a `split` input puts at `position`.
+std::optional<SliceRange> RangeOfPart(const Node& split, int axis, int64_t position) {
+  const Tensor* sizes = split.input(1)->constant();
+  if (sizes == nullptr || sizes->count() > static_cast<int64_t>(kMaxParts)) return std::nullopt;
+  const std::optional<IntList> list = IntsOf(*sizes);
+  if (!list || std::any_of(list->begin(), list->end(),
+                           [](int64_t size) { return size < 0 || size > kMaxElements / 2; })) {
+    return std::nullopt;
+  }
+  if (sizes->rank() == 1) {
+    const std::optional<int64_t> index = PositionIn(position, sizes->count());
+    if (!index) return std::nullopt;
+    int64_t start = 0;
+    for (int64_t i = 0; i < *index; ++i) start += (*list)[i];
+    return SliceRange{axis, start, start + (*list)[*index]};
+  }
+  if (sizes->rank() != 0 || list->front() == 0) return std::nullopt;
+  const int64_t size = list->front();
+  const Dim dim = split.input(0)->type().dim(axis);
+  if (position < 0 && !dim.is_number()) return std::nullopt;
+  const int64_t extent = dim.is_number() ? std::min(dim.number(), kMaxElements) : kMaxElements;
+  const std::optional<int64_t> index = PositionIn(position, (extent + size - 1) / size);
+  if (!index) return std::nullopt;
+  return SliceRange{axis, *index * size, (*index + 1) * size};
+}
+
+// The Slices or Gathers that this leaves become one Split if they tile the axis.
+Outcome ElementOfSplit(Node& at, Rewriter& rewriter) {
+  const Node* split = at.input(0)->ProducerIf(Op::kSplitToSequence);
+  if (split == nullptr) return NoMatch();
+  const std::optional<int64_t> position = ConstantInt(at.input(1));
+  const std::optional<int> axis = AxisOf(*split);
+  if (!position || !axis) return Declined("the position or the axis is unknown");
+  Value* data = split->input(0);
+  if (split->input(1) == nullptr) {
+    if (!rewriter.CanCreate(Op::kGather)) return NoMatch();
+    Value* index = split->Int(Attr::kKeepdims, 1) != 0 ? rewriter.Int64List({*position})
+                                                       : rewriter.Int64Scalar(*position);
+    return rewriter.Replace(
+        at, rewriter.Add(Op::kGather, {data, index}, {Attribute::Int(Attr::kAxis, *axis)}));
+  }
+  // The standard ignores `keepdims` where there are sizes, but onnxruntime does not always.
+  if (split->Int(Attr::kKeepdims, 1) == 0 || !rewriter.CanCreate(Op::kSlice)) return NoMatch();
+  const std::optional<SliceRange> range = RangeOfPart(*split, *axis, *position);
+  if (!range) return Declined("the place of the part is unknown");
+  return rewriter.Replace(at, Sliced(data, {*range}, rewriter));
+}
+
+// Stacking along a new axis is a Concat along the next one, and a view.
+Outcome Stack(Node& node, const std::vector<Value*>& elements, Rewriter& rewriter) {
+  const Type& element = elements.front()->type();
+  const std::optional<int> axis = NormalizeAxis(node.Int(Attr::kAxis), element.rank() + 1);
+  if (!element.has_rank() || !axis || *axis == element.rank()) {
+    return Declined("each element would need an Unsqueeze");
+  }
+  const Dim count = static_cast<int64_t>(elements.size());
+  DimList joined(element.dims().begin(), element.dims().end());
+  DimList stacked = joined;
+  joined[*axis] = rewriter.math().Mul(joined[*axis], count);
+  stacked.insert(stacked.begin() + *axis, count);
+  const std::optional<View> view =
+      ViewBetween(rewriter.types().Tensor(element.element(), joined), stacked, rewriter);
+  if (!view) return Declined("each element would need an Unsqueeze");
+  return rewriter.Replace(node, view->Of(rewriter.Concat(elements, *axis), rewriter));
+}
+
+Outcome ConcatOfConstruct(Node& node, Rewriter& rewriter) {
+  const Node* construct = node.input(0)->ProducerIf(Op::kSequenceConstruct);
+  if (construct == nullptr || !rewriter.CanCreate(Op::kConcat)) return NoMatch();
+  if (!node.input(0)->has_one_use()) return Declined("the sequence has other readers");
+  const std::vector<Value*> elements = InputsOf(*construct);
+  if (node.Int(Attr::kNewAxis) != 0) return Stack(node, elements, rewriter);
+  return rewriter.Replace(node, rewriter.Concat(elements, node.Int(Attr::kAxis)));
+}
+
+constexpr Rule kRules[] = {
+    Rule("appends-to-construct", AppendsToConstruct<kMaxEarlyLength>,
+         "SequenceInsert(SequenceConstruct(a), b) => SequenceConstruct(a, b)")
+        .At({Op::kSequenceInsert}),
+    Rule("many-appends-to-construct", AppendsToConstruct<SIZE_MAX>,
+         "SequenceInsert(SequenceConstruct(a, ...), b) => SequenceConstruct(a, ..., b), at any "
+         "length")
+        .At({Op::kSequenceInsert})
+        .In(Phase::kFuse),
+    Rule("element-of-construct", ElementOfConstruct, "SequenceAt(SequenceConstruct(a, b), 1) => b")
+        .At({Op::kSequenceAt}),
+    Rule("element-of-split", ElementOfSplit, "SequenceAt(SplitToSequence(x), 1) => Slice(x)")
+        .At({Op::kSequenceAt}),
+    Rule("concat-of-construct", ConcatOfConstruct,
+         "ConcatFromSequence(SequenceConstruct(a, b)) => Concat(a, b)")
+        .At({Op::kConcatFromSequence}),
+};
+
+}  // namespace
+
+RuleFamily SequenceRules() { return {"sequences", kRules}; }
+
+}  // namespace graft

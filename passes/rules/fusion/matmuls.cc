@@ -1,0 +1,137 @@
+// MatMul with its bias, and MatMuls of one operand.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "graft/passes/rewriter.h"
+#include "graft/passes/rules/common/operands.h"
+#include "graft/passes/rules/families.h"
+#include "graft/passes/rules/fusion/weights.h"
+
+namespace graft {
+namespace {
+
+using operands::ElementOf;
+using operands::kNumpyBroadcasting;
+using operands::SoleProducer;
+
+Outcome FuseGemm(Node& add, Rewriter& rewriter) {
+  Outcome outcome = NoMatch();
+  for (size_t side = 0; side < 2; ++side) {
+    const Node* product = SoleProducer(add, side);
+    Value* bias = add.input(1 - side);
+    if (product == nullptr || bias == product->output()) continue;
+    const bool is_gemm = product->op() == Op::kGemm && product->input(2) == nullptr;
+    if (!is_gemm && product->op() != Op::kMatMul) continue;
+    Value *a = product->input(0), *b = product->input(1);
+    const ElementType type = ElementOf(a);
+    if (!is_gemm && (a->type().rank() != 2 || b->type().rank() != 2)) {
+      outcome = Declined("an operand is not a matrix");
+    } else if (!operands::BroadcastsInto(bias->type(), product->output()->type())) {
+      outcome = Declined("the bias may enlarge the result");
+    } else if (!rewriter.CanCreate(Op::kGemm) ||
+               (!operands::IsSingleOrHalf(type) && type != ElementType::kDouble)) {
+      outcome = Declined("the target has no Gemm of this type");
+    } else if (operands::ReadsQuantized(*product) || operands::ReadsQuantized(add)) {
+      outcome = Declined("the layer is quantized");
+    } else if (is_gemm) {
+      Node& gemm = rewriter.AddLike(*product, {a, b, bias});
+      gemm.RemoveAttribute(Attr::kBeta);
+      return rewriter.Replace(add, gemm.output());
+    } else {
+      return rewriter.Replace(add, rewriter.Add(Op::kGemm, {a, b, bias}));
+    }
+  }
+  return outcome;
+}
+
+// A narrower product leaves vector lanes idle. For wider ones the Split costs more than it saves.
+constexpr int64_t kNarrowWidth = 16;
+// Each of the products looks at all the uses.
+constexpr size_t kMaxUses = 8;
+
+// x @ weights + bias, with constants of its own.
+struct Projection {
+  Node* product;
+  Node* add;
+  const Tensor* weights;
+  const Tensor* bias;
+};
+
+std::optional<Projection> ProjectionOf(Node& product, const Value& x) {
+  if (!product.Is(Op::kMatMul) || product.input(0) != &x || !product.input(1)->has_one_use()) {
+    return std::nullopt;
+  }
+  const Tensor* weights = product.input(1)->constant();
+  Node* add = weights != nullptr ? operands::SoleReader(*product.output()) : nullptr;
+  if (add == nullptr || add->op() != Op::kAdd) return std::nullopt;
+  const Tensor* bias = add->input(add->input(0) == product.output() ? 1 : 0)->constant();
+  if (bias == nullptr || bias->rank() != 1 || weights->rank() != 2 || weights->count() == 0 ||
+      bias->count() != weights->dims()[1] || bias->element() != weights->element()) {
+    return std::nullopt;
+  }
+  return Projection{&product, add, weights, bias};
+}
+
+Outcome MergeProjections(Node& node, Rewriter& rewriter) {
+  Value& x = *node.input(0);
+  if (x.num_uses() < 2 || x.num_uses() > kMaxUses || x.type().rank() < 1) return NoMatch();
+  const std::optional<Projection> own = ProjectionOf(node, x);
+  if (!own || !operands::IsSingleOrHalf(own->weights->element())) return NoMatch();
+  if (own->bias->count() >= kNarrowWidth) return Declined("the product is too wide to gain");
+  absl::InlinedVector<Projection, kMaxUses> all;
+  for (const Use& use : x.uses()) {
+    const std::optional<Projection> one = ProjectionOf(use.user(), x);
+    if (one && use.index() == 0 && &use.user().graph() == &node.graph() &&
+        one->bias->count() < kNarrowWidth && one->weights->dims()[0] == own->weights->dims()[0] &&
+        one->weights->element() == own->weights->element()) {
+      all.push_back(*one);
+    }
+  }
+  if (all.size() < 2) return NoMatch();
+  if (operands::ReadsQuantized(node)) return Declined("the layer is quantized");
+  if (!rewriter.CanCreate(Op::kSplit)) return Declined("the target lacks the operator");
+  std::sort(all.begin(), all.end(), [](const Projection& a, const Projection& b) {
+    return a.product->IsBefore(*b.product);
+  });
+
+  absl::InlinedVector<const Tensor*, kMaxUses> all_weights, all_biases;
+  IntList widths;
+  for (const Projection& one : all) {
+    all_weights.push_back(one.weights);
+    all_biases.push_back(one.bias);
+    widths.push_back(one.bias->count());
+  }
+  const Tensor* weights = operands::JoinColumns(all_weights);
+  const Tensor* bias = operands::JoinColumns(all_biases);
+  if (weights == nullptr || bias == nullptr) return Declined("a constant cannot be read");
+  rewriter.InsertBefore(*all[0].product);
+  Value* product = rewriter.Add(Op::kMatMul, {&x, rewriter.Constant(*weights)});
+  Value* sum = rewriter.Add(Op::kAdd, {product, rewriter.Constant(*bias)});
+  const Node& split = rewriter.Split(sum, x.type().rank() - 1, widths);
+  for (size_t i = 0; i < all.size(); ++i) rewriter.Replace(*all[i].add->output(), *split.output(i));
+  return Rewritten();
+}
+
+constexpr Rule kRules[] = {
+    Rule("fuse-gemm", FuseGemm, "MatMul(a, b) + c => Gemm(a, b, c), for matrices")
+        .At({Op::kAdd})
+        .Since(kNumpyBroadcasting)
+        .In(Phase::kFuse)
+        .Inexact(),
+    // Last, when the scales have gone into the weights.
+    Rule("merge-projections", MergeProjections,
+         "x @ A + a, x @ B + b => Split(x @ [A B] + [a b]), for narrow matrices")
+        .At({Op::kMatMul})
+        .Since(kNumpyBroadcasting)
+        .In(Phase::kCleanUp)
+        .Inexact(),
+};
+
+}  // namespace
+
+RuleFamily MatMulRules() { return {"matmuls", kRules}; }
+
+}  // namespace graft

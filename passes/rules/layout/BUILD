@@ -1,0 +1,23 @@
+load("//bazel:defs.bzl", "graft_library")
+load("//tests:rewrite.bzl", "rewrite_tests")
+
+package(default_visibility = ["//:internal"])
+
+graft_library(
+    name = "rules",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    implementation_deps = [
+        "//ir",
+        "//passes:rewriter",
+        "//passes/rules:families",
+        "//passes/rules/common",
+    ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["*.txt"]),
+)

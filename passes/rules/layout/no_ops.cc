@@ -1,0 +1,198 @@
+// Removes operators whose arguments make them move nothing.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "graft/passes/rules/common/slice_ranges.h"
+#include "graft/passes/rules/common/views.h"
+#include "graft/passes/rules/families.h"
+#include "graft/passes/rules/layout/permutations.h"
+#include "graft/passes/rules/layout/sinking.h"
+
+namespace graft {
+namespace {
+
+bool KeepsShape(const Node& node) {
+  return ProvablySameShape(node.input(0)->type(), node.output()->type());
+}
+
+template <typename List>
+bool AllAre(const std::optional<List>& list, int wanted) {
+  return list && std::all_of(list->begin(), list->end(), [&](auto item) { return item == wanted; });
+}
+
+Outcome RemoveIf(bool is_no_op, Node& node, Rewriter& rewriter) {
+  return is_no_op ? rewriter.Replace(node, node.input(0)) : NoMatch();
+}
+
+// The facts may know the result's dims by other symbols than the input's.
+bool TargetRepeatsShape(const Node& view) {
+  const Type& from = view.input(0)->type();
+  if (view.op() != Op::kReshape || from.rank() != view.output()->type().rank()) return false;
+  const std::optional<IntList> target = ConstantInts(view.input(1));
+  if (!target || static_cast<int>(target->size()) != from.rank()) return false;
+  for (size_t i = 0; i < target->size(); ++i) {
+    const int64_t entry = (*target)[i];
+    const bool copies = entry == 0 && view.Int(Attr::kAllowzero) == 0;
+    if (entry != -1 && !copies && !from.dims()[i].Is(entry)) return false;
+  }
+  return true;
+}
+
+// A Gather by as many indices as the data decides, such as an expert's tokens, often has none.
+// ONNX's reference evaluator then gives the shape [0], whatever the rank should be.
+bool MayLoseItsRank(const Value& value) {
+  const Node* gather = value.ProducerIf(Op::kGather);
+  if (gather == nullptr || value.type().rank() == 1) return false;
+  const Dims indices = gather->input(1)->type().dims();
+  return std::any_of(indices.begin(), indices.end(), [](Dim dim) {
+    return dim.is_symbolic() && dim.expr()->has_unnamed_symbol && LowerBound(dim) < 1;
+  });
+}
+
+Outcome NoOpReshape(Node& view, Rewriter& rewriter) {
+  if (!KeepsShape(view) && !TargetRepeatsShape(view)) return NoMatch();
+  if (MayLoseItsRank(*view.input(0))) return Declined("it restores the rank of an empty Gather");
+  return rewriter.Replace(view, view.input(0));
+}
+
+Outcome NoOpTranspose(Node& transpose, Rewriter& rewriter) {
+  const std::optional<IntList> perm = PermOf(&transpose);
+  return RemoveIf(perm && IsIdentityPerm(*perm), transpose, rewriter);
+}
+
+Outcome NoOpSlice(Node& slice, Rewriter& rewriter) {
+  if (KeepsShape(slice) && (slice.input(4) == nullptr || AllAre(ConstantInts(slice.input(4)), 1))) {
+    return rewriter.Replace(slice, slice.input(0));
+  }
+  const std::optional<SliceRanges> ranges = RangesOf(slice);
+  return RemoveIf(ranges && ranges->empty(), slice, rewriter);
+}
+
+Outcome NoOpPad(Node& pad, Rewriter& rewriter) {
+  const std::optional<IntList> pads = IntsArgument(pad, Attr::kPads, 1);
+  return RemoveIf(AllAre(pads, 0) && !pads->empty(), pad, rewriter);
+}
+
+Outcome NoOpTile(Node& tile, Rewriter& rewriter) {
+  return RemoveIf(KeepsShape(tile) || AllAre(ConstantInts(tile.input(1)), 1), tile, rewriter);
+}
+
+Outcome NoOpExpand(Node& expand, Rewriter& rewriter) {
+  return RemoveIf(KeepsShape(expand), expand, rewriter);
+}
+
+// An equal shape is not enough: a scale of 1.1 keeps a dim of 3, and samples between its elements.
+Outcome NoOpResize(Node& resize, Rewriter& rewriter) {
+  const std::string_view mode = resize.String(Attr::kCoordinateTransformationMode);
+  if (mode == "tf_crop_and_resize" || mode == "tf_half_pixel_for_nn") return NoMatch();
+  const bool has_roi = resize.op() == Op::kResize && rewriter.opset() >= 11;
+  std::optional<NumberList> scales = ConstantNumbers(resize.input(has_roi ? 2 : 1));
+  if (const auto listed = resize.Floats(Attr::kScales); !listed.empty()) {
+    scales.emplace(listed.begin(), listed.end());
+  }
+  if (scales && !scales->empty()) return RemoveIf(AllAre(scales, 1), resize, rewriter);
+  const Value* sizes = resize.input(3);
+  return RemoveIf(sizes != nullptr && sizes->type().count() > 0 && KeepsShape(resize) &&
+                      resize.String(Attr::kKeepAspectRatioPolicy, "stretch") == "stretch",
+                  resize, rewriter);
+}
+
+Outcome NoOpConcat(Node& concat, Rewriter& rewriter) {
+  return RemoveIf(concat.num_inputs() == 1, concat, rewriter);
+}
+
+Outcome NoOpSplit(Node& split, Rewriter& rewriter) {
+  return RemoveIf(split.num_outputs() == 1, split, rewriter);
+}
+
+// Many nodes may share their indices, and each reads them.
+constexpr int64_t kMaxScannedIndices = 1 << 16;
+
+// Each element of `indices` whose flat position is `first` plus a multiple of `stride` equals its
+// own coordinate along `axis`.
+bool ListsCoordinates(const Tensor& indices, int axis, int64_t first, int64_t stride) {
+  const std::optional<IntList> list =
+      indices.count() <= kMaxScannedIndices ? IntsOf(indices) : std::nullopt;
+  if (!list) return false;
+  const int64_t block = CountElements(indices.dims().subspan(axis + 1)).value_or(1);
+  for (int64_t i = first; i < indices.count(); i += stride) {
+    if ((*list)[i] != i / block % indices.dims()[axis]) return false;
+  }
+  return true;
+}
+
+// Each element of `indices` equals its own coordinate along `axis`.
+bool CountsAlong(const Value* indices, int axis, DimMath math) {
+  constexpr int kMaxSteps = 8;
+  for (int step = 0; step < kMaxSteps && axis < indices->type().rank(); ++step) {
+    if (indices->constant() != nullptr) return ListsCoordinates(*indices->constant(), axis, 0, 1);
+    const Node* producer = indices->producer();
+    if (producer == nullptr) return false;
+    if (producer->Is(Op::kRange)) {
+      return ConstantInt(producer->input(0)) == 0 && ConstantInt(producer->input(2)) == 1;
+    }
+    if (!IsView(*producer) && !producer->Is(Op::kExpand)) return false;
+    const Type& to = indices->type();
+    indices = producer->input(0);
+    const Type& from = indices->type();
+    const int earlier = IsView(*producer)
+                            ? SameAxisAfterView(to.dims(), from.dims(), axis, math).value_or(-1)
+                            : axis - (to.rank() - from.rank());
+    if (earlier < 0 || !ProvablyEqual(from.dim(earlier), to.dim(axis))) return false;
+    axis = earlier;
+  }
+  return false;
+}
+
+// Exporters write an assignment to a slice, even to the whole tensor, as a ScatterND.
+Outcome WholeScatter(Node& scatter, Rewriter& rewriter) {
+  const Type& data = scatter.input(0)->type();
+  const Value& indices = *scatter.input(1);
+  const int depth = indices.type().rank() - 1;
+  if (scatter.String(Attr::kReduction, "none") != "none" || depth < 1 || depth > data.rank() ||
+      !indices.type().dim(-1).Is(depth) ||
+      !ProvablyEqual(indices.type().dims().first(depth), data.dims().first(depth))) {
+    return NoMatch();
+  }
+  const Node* concat = indices.ProducerIf(Op::kConcat);
+  const bool is_stacked = concat != nullptr && AxisOf(*concat) == depth &&
+                          concat->num_inputs() == static_cast<size_t>(depth);
+  for (int axis = 0; axis < depth; ++axis) {
+    bool counts = false;
+    if (indices.constant() != nullptr) {
+      counts = ListsCoordinates(*indices.constant(), axis, axis, depth);
+    } else if (is_stacked || depth == 1) {
+      const Value* part = is_stacked ? concat->input(axis) : &indices;
+      // Along an axis of size 1, every valid index means the same.
+      counts = part->type().dim(-1).Is(1) &&
+               (data.dim(axis).Is(1) || CountsAlong(part, axis, rewriter.math()));
+    }
+    if (!counts) return Declined("the indices may not be every position in order");
+  }
+  return rewriter.Replace(scatter, scatter.input(2));
+}
+
+constexpr Rule kRules[] = {
+    Rule("no-op-reshape", NoOpReshape, "Reshape(x) => x if the shape stays").At(kViewOps),
+    Rule("no-op-transpose", NoOpTranspose, "Transpose(x) => x if no axis moves")
+        .At({Op::kTranspose}),
+    Rule("no-op-slice", NoOpSlice, "Slice(x) => x if it takes everything").At({Op::kSlice}),
+    Rule("no-op-pad", NoOpPad, "Pad(x, zeros) => x").At({Op::kPad}),
+    Rule("no-op-tile", NoOpTile, "Tile(x, ones) => x").At({Op::kTile}),
+    Rule("no-op-expand", NoOpExpand, "Expand(x) => x if the shape stays").At({Op::kExpand}),
+    Rule("no-op-resize", NoOpResize, "Resize(x) => x if every scale is 1")
+        .At({Op::kResize, Op::kUpsample}),
+    Rule("no-op-concat", NoOpConcat, "Concat(x) => x").At({Op::kConcat}),
+    Rule("no-op-split", NoOpSplit, "Split(x) => x if there is one part").At({Op::kSplit}),
+    Rule("whole-scatter", WholeScatter, "ScatterND(x, every position, y) => y")
+        .At({Op::kScatterND}),
+};
+
+}  // namespace
+
+RuleFamily NoOpRules() { return {"no-ops", kRules}; }
+
+}  // namespace graft

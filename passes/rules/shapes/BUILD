@@ -1,0 +1,21 @@
+load("//bazel:defs.bzl", "graft_library")
+load("//tests:rewrite.bzl", "rewrite_tests")
+
+package(default_visibility = ["//passes/rules:__pkg__"])
+
+graft_library(
+    name = "rules",
+    srcs = glob(["*.cc"]),
+    implementation_deps = [
+        "//ir:hash",
+        "//ops:dim_numbers",
+        "//passes:rewriter",
+        "//passes/rules:families",
+        "//passes/rules/common",
+    ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["*.txt"]),
+)

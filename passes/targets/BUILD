@@ -1,0 +1,11 @@
+load("//bazel:defs.bzl", "graft_library")
+
+package(default_visibility = ["//:internal"])
+
+graft_library(
+    name = "op_list",
+    srcs = ["op_list.cc"],
+    hdrs = ["op_list.h"],
+    implementation_deps = ["@abseil-cpp//absl/strings"],
+    deps = ["//ir"],
+)
