@@ -76,6 +76,7 @@ graft_binary(
         "//passes:driver",
         "//passes:rewriter",
         "//passes/rules:families",
+        "//passes/rules/layout:rules",
         "@google_benchmark//:benchmark_main",
     ],
 )

@@ -10,7 +10,7 @@ graft_library(
     srcs = glob(
         ["*.cc"],
         exclude = ["*_test.cc"],
-    ) + _HASH_HEADERS,
+    ) + ["outer_values.h"] + _HASH_HEADERS,
     hdrs = glob(
         [
             "*.h",
@@ -22,7 +22,6 @@ graft_library(
         ] + _HASH_HEADERS,
     ),
     implementation_deps = [
-        ":outer_values",
         "@abseil-cpp//absl/hash",
         "@abseil-cpp//absl/strings",
     ],

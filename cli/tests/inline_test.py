@@ -1,4 +1,4 @@
-"""inline, and the flags for opsets and IR versions. passes/testdata has the rewrites themselves."""
+"""inline, and the flags for opsets and IR versions. The rewrites are tested in passes/."""
 
 import unittest
 

@@ -23,7 +23,10 @@ graft_library(
         "//printer:parser",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
-    visibility = ["//passes:__subpackages__"],
+    visibility = [
+        "//ops:__pkg__",
+        "//passes:__subpackages__",
+    ],
     deps = [
         "//ir",
         "@abseil-cpp//absl/container:inlined_vector",

@@ -66,6 +66,7 @@ graft_test(
         "//ops:registry",
         "//passes:driver",
         "//passes/rules:families",
+        "//passes/rules/constants:rules",
         "//printer:parser",
     ],
 )

@@ -1,5 +1,5 @@
 // What cases in text cannot show: whole ranges of numbers, large tensors, and where the data lies.
-// The operators' values are in passes/testdata/fold_*.txt.
+// The operators' values are in passes/rules/constants/fold_*.txt.
 
 #include "graft/ops/eval/evaluate.h"
 

@@ -50,8 +50,8 @@ graft_library(
     "onnx": [
         ":field_mutator",
         "//ir",
-        "//serialization:onnx",
-        "//serialization:wire",
+        "//serialization/onnx",
+        "//serialization/wire",
     ],
     "onnx_text": [],
     "optimize": [
@@ -62,7 +62,11 @@ graft_library(
         "//passes:optimize",
         "//passes/partition",
     ],
-    "proto_text": ["//serialization:textproto"],
+    "proto_text": [
+        "//serialization/caffe2:schema",
+        "//serialization/onnx:schema",
+        "//serialization/textproto",
+    ],
 }.items()]
 
 graft_binary(
