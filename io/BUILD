@@ -31,6 +31,7 @@ graft_library(
     hdrs = ["io.h"],
     implementation_deps = [
         ":replace",
+        "//ir:access",
         "//printer",
         "//printer:parser",
         "//serialization/caffe2",

@@ -86,7 +86,7 @@ TEST_F(Files, ReadsAndWritesPipes) {
 absl::StatusOr<std::unique_ptr<Model>> LoadWithGaps(const std::string& path) {
   const auto file = std::make_shared<InputFile>(InputFile::Open(path).value());
   return onnx::ReadModel(Image::WithoutWeights(file, wire::OnnxModelSchema(), 8).value(),
-                         std::make_shared<ModelOrigin>(path, false));
+                         std::make_shared<internal::ModelOrigin>(path, false));
 }
 
 TEST_F(Files, WeightsStayInTheFileWhereverTheyAre) {

@@ -11,6 +11,7 @@
 #include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/sniff.h"
+#include "graft/ir/access.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
 #include "graft/printer/parser.h"
@@ -40,7 +41,7 @@ class Loader {
   Loader(std::string_view name, const std::string& path, const LoadOptions& options)
       : name_(name),
         options_(options),
-        origin_(std::make_shared<ModelOrigin>(path, options.trust_external_paths)) {}
+        origin_(std::make_shared<internal::ModelOrigin>(path, options.trust_external_paths)) {}
 
   ModelOr FromFile(const std::shared_ptr<const InputFile>& file, Format format) {
     if (!is_caffe2() && format == Format::kBinary && file->size() > kMaxWholeFileBytes) {
@@ -102,7 +103,7 @@ class Loader {
     options.file_name = name_;
     options.bind_external = [&](TensorSpec& spec) { return origin_->Resolve(spec); };
     GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, ParseModel(text, options));
-    model->set_origin(origin_);
+    Access::SetOrigin(*model, origin_);
     return model;
   }
 
@@ -124,7 +125,7 @@ class Loader {
 
   std::string_view name_;
   const LoadOptions& options_;
-  std::shared_ptr<ModelOrigin> origin_;
+  std::shared_ptr<internal::ModelOrigin> origin_;
 };
 
 absl::Status CheckTensor(const Tensor& tensor, std::string_view name) {
@@ -152,7 +153,8 @@ ModelOr LoadFromBytes(std::string bytes, const LoadOptions& options) {
 }
 
 absl::Status CheckExternalData(const Model& model) {
-  if (model.origin() == nullptr || !model.origin()->has_files()) return absl::OkStatus();
+  if (Access::Origin(model) == nullptr || !Access::Origin(model)->has_files())
+    return absl::OkStatus();
   absl::Status status;
   const auto check_attributes = [&](absl::Span<const Attribute> attributes) {
     for (const Attribute& attribute : attributes) {
@@ -168,7 +170,7 @@ absl::Status CheckExternalData(const Model& model) {
     for (const Node& node : graph.nodes()) check_attributes(node.attributes());
   });
   for (const Function* function : model.functions()) check_attributes(function->defaults());
-  return model.origin()->Blame(status);
+  return Access::Origin(model)->Blame(status);
 }
 
 }  // namespace graft

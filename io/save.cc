@@ -14,6 +14,7 @@
 #include "graft/io/io.h"
 #include "graft/io/message_depth.h"
 #include "graft/io/replace.h"
+#include "graft/ir/access.h"
 #include "graft/ir/settle.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
@@ -127,7 +128,7 @@ class Saver {
   bool MayHaveReferences() const {
     if (options_.data == DataMode::kExternal) return true;
     if (options_.data != DataMode::kKeep && FirstChoice() == Moved::kNone) return false;
-    return model_.origin() != nullptr && model_.origin()->has_files();
+    return Access::Origin(model_) != nullptr && Access::Origin(model_)->has_files();
   }
 
   Moved FirstChoice() const {
@@ -141,7 +142,7 @@ class Saver {
     writer_.reset();
     const absl::Status status =
         writer_.emplace(model_, layout_.emplace(std::move(options)), location_).status();
-    return model_.origin() != nullptr ? model_.origin()->Blame(status) : status;
+    return Access::Origin(model_) != nullptr ? Access::Origin(model_)->Blame(status) : status;
   }
 
   bool IsTooLarge() const { return writer_->size() > wire::kMaxMessageBytes; }
@@ -157,7 +158,7 @@ class Saver {
       return Invalid("the model and its data cannot both be ", Printable(path_), "; ", kAdvice);
     }
     const std::optional<FileId> id = FileId::Of(data_path);
-    if (id && model_.origin() != nullptr && model_.origin()->IsModel(*id)) {
+    if (id && Access::Origin(model_) != nullptr && Access::Origin(model_)->IsModel(*id)) {
       return Invalid("the data would replace the input ", Printable(data_path), "; ", kAdvice);
     }
     return CheckMayReplace(data_path, kAdvice);
@@ -165,7 +166,7 @@ class Saver {
 
   // Refuses to replace a data file that the output or the input still needs.
   absl::Status CheckMayReplace(const std::string& path, std::string_view advice) const {
-    const DataFolder* origin = model_.origin().get();
+    const DataFolder* origin = Access::Origin(model_).get();
     const std::optional<FileId> id = FileId::Of(path);
     if (!id || origin == nullptr || !origin->Needs(*id)) return absl::OkStatus();
     if (origin->IsModelAt(path_) && !(layout_ && layout_->Keeps(*id))) return absl::OkStatus();
@@ -190,9 +191,9 @@ class Saver {
     if (format_ == Format::kProtoText)
       return wire::WireToText(bytes, wire::OnnxModelSchema(), sink);
     // The printer shows references as they are, so it gets a model that has the new ones.
-    GRAFT_ASSIGN_OR_RETURN(
-        const std::unique_ptr<Model> laid_out,
-        onnx::ReadModel(Image::Of(std::move(bytes)), std::make_shared<ModelOrigin>("", true)));
+    GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> laid_out,
+                           onnx::ReadModel(Image::Of(std::move(bytes)),
+                                           std::make_shared<internal::ModelOrigin>("", true)));
     return PrintTo(sink, *laid_out, /*embed=*/false);
   }
 

@@ -5,21 +5,25 @@ _HASH_HEADERS = [
     "hash_table.h",
 ]
 
+_PRIVATE_HEADERS = _HASH_HEADERS + [
+    "access.h",
+    "float16.h",
+    "outer_values.h",
+    "rider_contents.h",
+]
+
 graft_library(
     name = "ir",
     srcs = glob(
         ["*.cc"],
         exclude = ["*_test.cc"],
-    ) + ["outer_values.h"] + _HASH_HEADERS,
+    ) + _PRIVATE_HEADERS,
     hdrs = glob(
         [
             "*.h",
             "*.inc",
         ],
-        exclude = [
-            "outer_values.h",
-            "spelling.h",
-        ] + _HASH_HEADERS,
+        exclude = _PRIVATE_HEADERS,
     ),
     implementation_deps = [
         "@abseil-cpp//absl/hash",
@@ -45,7 +49,7 @@ graft_library(
     deps = [":ir"],
 )
 
-# A private header of `ir`, which implements it.
+# Private headers of `ir`, which implements them.
 graft_library(
     name = "outer_values",
     hdrs = ["outer_values.h"],
@@ -54,12 +58,28 @@ graft_library(
 )
 
 graft_library(
-    name = "spelling",
-    hdrs = ["spelling.h"],
+    name = "access",
+    hdrs = ["access.h"],
+    visibility = ["//:internal"],
+    deps = [":ir"],
+)
+
+graft_library(
+    name = "float16",
+    hdrs = ["float16.h"],
+    visibility = ["//:internal"],
+    deps = ["@abseil-cpp//absl/base"],
+)
+
+graft_library(
+    name = "rider_contents",
+    hdrs = ["rider_contents.h"],
     visibility = [
-        "//printer:__pkg__",
-        "//serialization/onnx:__pkg__",
+        "//ir:__subpackages__",
+        "//printer:__subpackages__",
+        "//serialization:__subpackages__",
     ],
+    deps = [":ir"],
 )
 
 graft_test(
@@ -67,6 +87,7 @@ graft_test(
     size = "small",
     srcs = glob(["*_test.cc"]),
     deps = [
+        ":access",
         ":ir",
         "//printer",
         "//printer:parser",

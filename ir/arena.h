@@ -75,7 +75,9 @@ class Arena {
   size_t reserved_ = 0;
 };
 
-// Not public. A growable array in an arena. Growing leaves the old storage behind, which at most
+namespace internal {
+
+// A growable array in an arena. Growing leaves the old storage behind, which at most
 // doubles the total.
 template <typename T>
 class ArenaVector {
@@ -110,6 +112,8 @@ class ArenaVector {
   uint32_t size_ = 0;
   uint32_t capacity_ = 0;
 };
+
+}  // namespace internal
 
 // Text that the caller promises will live as long as the model, so that it need not be copied: a
 // literal, a string in the model's arena, or a part of a buffer given to Model::Retain.

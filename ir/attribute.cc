@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "absl/base/casts.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/tensor.h"
 #include "graft/ir/type.h"
 
@@ -125,7 +126,7 @@ bool SameValue(const Attribute& a, const Attribute& b) {
     case Kind::kUndefined:
       break;
   }
-  return a.rider().bytes() == b.rider().bytes();
+  return RiderBytes(a.rider()) == RiderBytes(b.rider());
 }
 
 }  // namespace graft

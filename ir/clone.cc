@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "graft/ir/access.h"
 #include "graft/ir/outer_values.h"
 
 namespace graft {
@@ -160,7 +161,7 @@ Function* Cloner::CloneFunction(const Function& function) {
 void CopyVersions(const Model& from, Model& to) {
   to.set_dialect(from.dialect());
   to.set_ir_version(from.ir_version());
-  to.set_origin(from.origin());
+  Access::SetOrigin(to, Access::Origin(from));
   to.opsets() = from.opsets();
   for (Opsets::Import& entry : to.opsets().imports) entry.rider = entry.rider.CopyTo(to.arena());
 }
@@ -188,8 +189,8 @@ std::unique_ptr<Model> CloneModel(const Model& model) {
       for (Value* result : node.outputs()) copy_pin(result);
     }
   });
-  clone->set_settled(model.is_settled());
-  clone->set_edited(model.was_edited());
+  Access::SetSettled(*clone, Access::IsSettled(model));
+  Access::SetEdited(*clone, Access::WasEdited(model));
   return clone;
 }
 

@@ -1,9 +1,8 @@
 #include "graft/ir/element_type.h"
 
-#include <algorithm>
 #include <cmath>
 
-#include "absl/base/casts.h"
+#include "graft/ir/float16.h"
 
 namespace graft {
 namespace {
@@ -38,25 +37,6 @@ const Row& RowOf(ElementType type) {
   return kRows[index < kNumElementTypes ? index : 0];
 }
 
-// Rounds to an IEEE 754 format of 16 bits, `fraction_bits` of them after the point.
-uint16_t Narrow(double number, int fraction_bits) {
-  const uint64_t sign = std::signbit(number) ? 0x8000 : 0;
-  const uint64_t infinity = uint64_t{0x7fff} >> fraction_bits << fraction_bits;
-  if (std::isnan(number)) return static_cast<uint16_t>(sign | infinity | 1U << (fraction_bits - 1));
-
-  const auto bits = absl::bit_cast<uint64_t>(std::fabs(number));
-  const int bias = (1 << (14 - fraction_bits)) - 1;
-  const int exponent = static_cast<int>(bits >> 52) - 1023 + bias;
-  const int dropped = 52 - fraction_bits + std::max(0, 1 - exponent);
-  if (dropped > 53) return static_cast<uint16_t>(sign);
-  const uint64_t significand = (bits & ((uint64_t{1} << 52) - 1)) | uint64_t{1} << 52;
-  const uint64_t to_even = (uint64_t{1} << (dropped - 1)) - 1 + (significand >> dropped & 1);
-  // The significand's leading bit, and a carry out of it, add themselves to the exponent.
-  const uint64_t magnitude = (static_cast<uint64_t>(std::max(0, exponent - 1)) << fraction_bits) +
-                             ((significand + to_even) >> dropped);
-  return static_cast<uint16_t>(sign | std::min(magnitude, infinity));
-}
-
 }  // namespace
 
 std::string_view NameOf(ElementType type) { return RowOf(type).name; }
@@ -73,17 +53,13 @@ bool IsFloat(ElementType type) { return RowOf(type).family == Family::kFloat; }
 bool IsSignedInteger(ElementType type) { return RowOf(type).family == Family::kSigned; }
 bool IsUnsignedInteger(ElementType type) { return RowOf(type).family == Family::kUnsigned; }
 
-float Float16ToFloat(uint16_t bits) {
-  const uint32_t sign = (bits & 0x8000U) << 16;
-  const uint32_t shifted = (bits & 0x7fffU) << 13;
-  if ((bits & 0x7c00U) == 0x7c00U) return absl::bit_cast<float>(sign | 0x7f800000U | shifted);
-  const float magnitude = (bits & 0x7c00U) == 0 ? static_cast<float>(bits & 0x3ffU) * 0x1p-24F
-                                                : absl::bit_cast<float>(shifted + (112U << 23));
-  return sign != 0 ? -magnitude : magnitude;
-}
+float Float16ToFloat(uint16_t bits) { return float16::WidenHalf(bits); }
+float Bfloat16ToFloat(uint16_t bits) { return float16::WidenBfloat(bits); }
+uint16_t ToFloat16(double number) { return float16::NarrowToHalf(float16::RoundToOdd(number)); }
 
-float Bfloat16ToFloat(uint16_t bits) { return absl::bit_cast<float>(uint32_t{bits} << 16); }
-uint16_t ToFloat16(double number) { return Narrow(number, 10); }
-uint16_t ToBfloat16(double number) { return Narrow(number, 7); }
+uint16_t ToBfloat16(double number) {
+  if (std::isnan(number)) return std::signbit(number) ? 0xffc0 : 0x7fc0;  // Without a payload.
+  return float16::NarrowToBfloat(float16::RoundToOdd(number));
+}
 
 }  // namespace graft

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "graft/ir/access.h"
 #include "graft/ir/model.h"
 
 namespace graft {

@@ -49,7 +49,7 @@ class ValueRange {
   struct End {};
   class Iterator {
    public:
-    explicit Iterator(const ArenaVector<Value*>& slots) : slots_(&slots) { SkipGaps(); }
+    explicit Iterator(const internal::ArenaVector<Value*>& slots) : slots_(&slots) { SkipGaps(); }
     Value& operator*() const { return *(*slots_)[index_]; }
     Iterator& operator++() {
       ++index_;
@@ -63,16 +63,16 @@ class ValueRange {
       while (index_ < slots_->size() && (*slots_)[index_] == nullptr) ++index_;
     }
 
-    const ArenaVector<Value*>* slots_;
+    const internal::ArenaVector<Value*>* slots_;
     size_t index_ = 0;
   };
 
-  explicit ValueRange(const ArenaVector<Value*>& slots) : slots_(&slots) {}
+  explicit ValueRange(const internal::ArenaVector<Value*>& slots) : slots_(&slots) {}
   Iterator begin() const { return Iterator(*slots_); }
   End end() const { return {}; }
 
  private:
-  const ArenaVector<Value*>* slots_;
+  const internal::ArenaVector<Value*>* slots_;
 };
 
 // What a graph says about one of its outputs. It stays when another value takes that place.
@@ -194,10 +194,10 @@ class Graph {
   int16_t depth_ = 0;
   bool is_erased_ = false;
   bool ever_had_subgraph_ = false;
-  ArenaVector<Value*> inputs_;
-  ArenaVector<Value*> initializers_;  // Null where one was removed.
-  ArenaVector<Value*> captures_;      // Likewise.
-  ArenaVector<Port> ports_;
+  internal::ArenaVector<Value*> inputs_;
+  internal::ArenaVector<Value*> initializers_;  // Null where one was removed.
+  internal::ArenaVector<Value*> captures_;      // Likewise.
+  internal::ArenaVector<Port> ports_;
   std::string_view name_;
   Rider rider_;
 };

@@ -4,6 +4,7 @@
 #include <random>
 #include <vector>
 
+#include "graft/ir/access.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verify.h"
@@ -85,7 +86,7 @@ TEST_F(GraphTest, AHandleGoesStaleWhenItsSlotIsReused) {
   EXPECT_EQ(handle.get(), &old);
   old.Erase();
   EXPECT_NE(Neg(x_)->producer(), &old);
-  model_.Recycle();
+  Access::Recycle(model_);
   EXPECT_EQ(Neg(x_)->producer(), &old);
   EXPECT_EQ(handle.get(), nullptr);
 }
@@ -164,7 +165,7 @@ TEST_F(GraphTest, RandomEditsKeepTheInvariants) {
       node.SetAttribute(Attribute::OfGraph(Attr::kBody, body));
     }
     if (choice == 5) node.RemoveAttribute(Attr::kBody);
-    if (choice == 6) model_.Recycle();
+    if (choice == 6) Access::Recycle(model_);
     if (choice == 7) {
       node.output()->ReplaceAllUsesWith(*visible);
       node.Erase();

@@ -1,4 +1,4 @@
-// A cheap hash for graft's own tables. It is the same in every run. Not public.
+// A cheap hash for graft's own tables. It is the same in every run.
 
 #ifndef GRAFT_IR_HASH_H_
 #define GRAFT_IR_HASH_H_

@@ -1,4 +1,4 @@
-// An open-addressed table for interning and for finding twins. Not public.
+// An open-addressed table for interning and for finding twins.
 
 #ifndef GRAFT_IR_HASH_TABLE_H_
 #define GRAFT_IR_HASH_TABLE_H_

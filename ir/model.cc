@@ -7,8 +7,10 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
+#include "graft/ir/access.h"
 #include "graft/ir/hash.h"
 #include "graft/ir/hash_table.h"
+#include "graft/ir/rider_contents.h"
 
 namespace graft {
 namespace {
@@ -299,6 +301,12 @@ Model::Capture& Model::CaptureOf(const Graph& graph, const Value& value) {
 void Model::ForgetCapture(const Graph& graph, const Value& value) {
   tables_->captures.erase(CaptureKey(graph, value));
 }
+
+bool HasTraining(const Model& model) {
+  return (RiderFlags(model.info().rider) & kHasTraining) != 0;
+}
+
+size_t SizeOf(const Rider& rider) { return RiderBytes(rider).size(); }
 
 void ForEachGraph(const Model& model, absl::FunctionRef<void(Graph&)> visit) {
   ForEachGraph(model.graph(), visit);

@@ -18,7 +18,10 @@
 
 namespace graft {
 
-struct ModelOrigin;  // Not public: the files that a model was read from.
+namespace internal {
+class EditListener;
+struct ModelOrigin;  // The files that a model was read from.
+}  // namespace internal
 
 // The operator sets that a model or a function imports, in the file's order. O(imports).
 struct Opsets {
@@ -69,18 +72,6 @@ struct ModelInfo {
   std::optional<std::string> doc_string;
   std::vector<Property> metadata;  // The text lives as long as the model.
   Rider rider;
-};
-
-// Not public. Hears of edits in the middle of them: it may take notes, but not edit.
-class EditListener {
- public:
-  virtual ~EditListener() = default;
-
-  // The node is new, or its operator, inputs, results or attributes changed. A change of a graph's
-  // outputs is one of its return node.
-  virtual void NodeChanged(Node& node) = 0;
-  virtual void UseLost(Value& value) = 0;
-  virtual void InitializerSet(Value& value) = 0;
 };
 
 // A model is used from one thread at a time, and separate models from any. Nodes and values point
@@ -143,24 +134,8 @@ class Model {
   size_t value_capacity() const { return values_.capacity; }
   size_t graph_capacity() const { return graph_capacity_; }
 
-  // Not public: the rest serves graft's driver, readers and writers.
-
-  // Lets new nodes and values take the place of those erased so far. Until then a pointer to an
-  // erased one may be asked is_erased(). No loop over nodes may be under way. O(erased).
-  void Recycle();
-  // Null for a model that was built in memory.
-  const std::shared_ptr<ModelOrigin>& origin() const { return origin_; }
-  void set_origin(std::shared_ptr<ModelOrigin> origin) { origin_ = std::move(origin); }
-  // Null for none.
-  void set_listener(EditListener* listener) { listener_ = listener; }
-  // No structure or name has changed since the model was read or Settle ran.
-  bool is_settled() const { return is_settled_; }
-  void set_settled(bool settled) { is_settled_ = settled; }
-  // Settle has had work to do, so this is no longer the model that a file spelled.
-  bool was_edited() const { return was_edited_; }
-  void set_edited(bool edited) { was_edited_ = edited; }
-
  private:
+  friend struct internal::Access;
   friend class Function;
   friend class Graph;
   friend class Node;
@@ -182,6 +157,7 @@ class Model {
 
   template <typename T>
   T& Construct(Slots<T>& slots);
+  void Recycle();
   Graph& NewGraph(Graph* parent, Function* function);
   Node& NewNode(Graph& graph, const OpName& op);
   Value& NewValue(Graph& graph);
@@ -196,7 +172,7 @@ class Model {
   Arena arena_;
   TypePool types_;
   std::unique_ptr<Tables> tables_;
-  EditListener* listener_ = nullptr;
+  internal::EditListener* listener_ = nullptr;
   Slots<Node> nodes_;
   Slots<Value> values_;
   uint32_t graph_capacity_ = 0;
@@ -208,7 +184,7 @@ class Model {
   std::vector<Function*> functions_;
   Opsets opsets_;
   ModelInfo info_;
-  std::shared_ptr<ModelOrigin> origin_;
+  std::shared_ptr<internal::ModelOrigin> origin_;
 };
 
 // Visits the main graph, each function's body, and every graph nested in those.

@@ -23,7 +23,7 @@ class Node {
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
-  // Below Model::node_capacity, for side tables. Model::Recycle lets a new node take an erased
+  // Below Model::node_capacity, for side tables. The driver lets a new node take an erased
   // one's id and address, under another generation.
   uint32_t id() const { return id_; }
   uint32_t generation() const { return generation_; }
@@ -39,7 +39,6 @@ class Node {
   // Inference sets this on a node that no rule may reason about: its operator or version is
   // unknown, it breaks its schema, it has an attribute reference, or a result is pinned.
   bool is_opaque() const { return is_opaque_; }
-  void set_opaque(bool opaque) { is_opaque_ = opaque; }  // Not public.
   // The test that rules use: it is `op`, and not opaque.
   bool Is(Op op) const { return op_ == op && !is_opaque_; }
 
@@ -157,6 +156,7 @@ class Node {
   void set_rider(Rider rider) { rider_ = rider; }
 
  private:
+  friend struct internal::Access;
   friend class Graph;
   friend class Model;
   friend class NodeRange;
@@ -175,9 +175,9 @@ class Node {
   bool is_opaque_ : 1;
   bool has_subgraphs_ : 1;
   uint32_t id_ = 0;
-  ArenaVector<Use> inputs_;
-  ArenaVector<Value*> outputs_;
-  ArenaVector<Attribute> attributes_;
+  internal::ArenaVector<Use> inputs_;
+  internal::ArenaVector<Value*> outputs_;
+  internal::ArenaVector<Attribute> attributes_;
   Graph* graph_ = nullptr;
   const OpName* op_name_ = nullptr;
   uint64_t order_ = 0;

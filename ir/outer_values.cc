@@ -3,14 +3,17 @@
 #include <cstdint>
 #include <vector>
 
+#include "graft/ir/access.h"
 #include "graft/ir/model.h"
+#include "graft/ir/rider_contents.h"
 
 namespace graft {
 namespace {
 
 template <typename Holder>
 void AddFlags(Holder& holder, uint32_t flags) {
-  holder.set_rider({Stable(holder.rider().bytes()), holder.rider().flags() | flags});
+  holder.set_rider(
+      MakeRider(Stable(RiderBytes(holder.rider())), RiderFlags(holder.rider()) | flags));
 }
 
 void NoteDeclaration(Value& value, const Type& type) {
@@ -36,6 +39,15 @@ bool HasUnknownOwner(const Graph& graph) {
          graph.model().dialect() == Model::Dialect::kOnnx;
 }
 
+bool IsDeclaredLocally(const Value& value) {
+  return value.declared_type() != nullptr &&
+         (RiderFlags(value.rider()) & kDeclaredOnlyInSubgraph) == 0;
+}
+
+bool IsDeclaredInSubgraph(const Value& value) {
+  return (RiderFlags(value.rider()) & kDeclaredInSubgraph) != 0;
+}
+
 void DeclareOuterValue(Graph& subgraph, Value& outer, const Type& type) {
   const Node* owner = subgraph.parent()->last_node();
   if (owner == nullptr || owner->op() != Op::kOther) return;
@@ -44,8 +56,7 @@ void DeclareOuterValue(Graph& subgraph, Value& outer, const Type& type) {
 }
 
 void InheritSubgraphDeclaration(const Value& value, Value& heir) {
-  if ((value.rider().flags() & kDeclaredInSubgraph) == 0 || value.declared_type() == nullptr)
-    return;
+  if (!IsDeclaredInSubgraph(value) || value.declared_type() == nullptr) return;
   if (heir.initializer() != nullptr) return AddFlags(heir, kDeclaredInSubgraph);
   const Type& type = *value.declared_type();
   NoteDeclaration(heir, &heir.model() == &value.model() ? type : heir.model().types().Import(type));
@@ -54,13 +65,12 @@ void InheritSubgraphDeclaration(const Value& value, Value& heir) {
 std::vector<OuterDeclaration> OuterDeclarationsOf(const Graph& graph) {
   std::vector<OuterDeclaration> declarations;
   if (!HasUnknownOwner(graph)) return declarations;
-  const bool declares = (graph.rider().flags() & kDeclaresOuterValues) != 0;
-  const bool was_edited = graph.model().was_edited();
+  const bool declares = (RiderFlags(graph.rider()) & kDeclaresOuterValues) != 0;
+  const bool was_edited = Access::WasEdited(graph.model());
   for (const Value& value : graph.captures()) {
     // A constant of a subgraph that read nothing outside may have moved there.
-    const bool is_needed = was_edited
-                               ? declares || value.constant() != nullptr
-                               : declares && (value.rider().flags() & kDeclaredInSubgraph) != 0;
+    const bool is_needed = was_edited ? declares || value.constant() != nullptr
+                                      : declares && IsDeclaredInSubgraph(value);
     if (!is_needed) continue;
     const Type& type = BestTypeOf(value);
     if (!type.is_unknown()) declarations.push_back({&value, &type});

@@ -6,26 +6,19 @@
 #ifndef GRAFT_IR_OUTER_VALUES_H_
 #define GRAFT_IR_OUTER_VALUES_H_
 
-#include <cstdint>
 #include <vector>
 
 #include "graft/ir/graph.h"
 
 namespace graft {
 
-// Flags of a value's rider.
-inline constexpr uint32_t kDeclaredInSubgraph = 1U << 31;
-inline constexpr uint32_t kDeclaredOnlyInSubgraph = 1U << 30;  // Its own graph does not declare it.
-// A flag of a graph's rider.
-inline constexpr uint32_t kDeclaresOuterValues = 1U << 31;
-
 // The operator that holds `graph` may go by anything in it, even the names of inputs and outputs.
 bool HasUnknownOwner(const Graph& graph);
 
 // Its own graph has a declaration of `value`.
-inline bool IsDeclaredLocally(const Value& value) {
-  return value.declared_type() != nullptr && (value.rider().flags() & kDeclaredOnlyInSubgraph) == 0;
-}
+bool IsDeclaredLocally(const Value& value);
+// The subgraph of an unknown operator has one.
+bool IsDeclaredInSubgraph(const Value& value);
 
 // For readers: `subgraph`, which is meant for the last node of its parent, declares `outer`.
 // Nothing happens if that node's operator is a standard one.

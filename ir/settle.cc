@@ -10,9 +10,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/strings/string_view.h"
+#include "graft/ir/access.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/hash_table.h"
 #include "graft/ir/outer_values.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/strings.h"
 
 namespace graft {
@@ -34,7 +36,7 @@ void ImportDefaultDomain(Graph& graph) {
 
 void ReplaceInitializer(Value& initializer, Value& replacement) {
   replacement.set_name(Stable(initializer.name()));
-  replacement.set_type(initializer.type());
+  Access::SetType(replacement, initializer.type());
   replacement.set_declared_type(initializer.declared_type());
   replacement.set_rider(initializer.rider());
   initializer.ReplaceAllUsesWith(replacement);
@@ -64,8 +66,8 @@ void ListInitializersAsInputs(Graph& main) {
   for (Value& value : main.initializers()) {
     if (value.is_input()) continue;
     value.set_declared_type(&value.initializer()->type());
-    value.set_rider(
-        {Stable(value.rider().bytes()), value.rider().flags() & ~kDeclaredOnlyInSubgraph});
+    value.set_rider(MakeRider(Stable(RiderBytes(value.rider())),
+                              RiderFlags(value.rider()) & ~kDeclaredOnlyInSubgraph));
     main.AddInput(value);
   }
 }
@@ -194,7 +196,7 @@ class Namer {
       ImportDefaultDomain(graph);
       Value& alias = *Builder(*graph.owner()).Add(Op::kIdentity, {value});
       alias.set_name(Stable(value->name()));
-      alias.set_type(value->type());
+      Access::SetType(alias, value->type());
       alias.set_declared_type(value->declared_type());
       RenameOuter(alias);
       aliases[value] = &alias;
@@ -272,7 +274,7 @@ class Namer {
     }
     ImportDefaultDomain(graph);
     Value& copy = *Builder(graph).Add(Op::kIdentity, {&value});
-    copy.set_type(value.type());
+    Access::SetType(copy, value.type());
     return copy;
   }
 
@@ -344,7 +346,7 @@ class Namer {
   Arena arena_;
   // A name's latest holder. One in a graph that is no longer open leaves the name free.
   HashTable<uint32_t> values_;  // Places in `holders_`, from 1, at half the size of pointers.
-  ArenaVector<Value*> holders_;
+  internal::ArenaVector<Value*> holders_;
   std::vector<const Graph*> open_;
   std::vector<Value*> hidden_;  // Holders that get their names back when an open graph ends.
   absl::flat_hash_set<std::string_view> interface_;  // Of the latest unknown operator's subgraph.
@@ -356,7 +358,7 @@ class Namer {
 }  // namespace
 
 void Settle(Model& model) {
-  if (model.is_settled() || model.dialect() != Model::Dialect::kOnnx) return;
+  if (Access::IsSettled(model) || model.dialect() != Model::Dialect::kOnnx) return;
   if (model.ir_version() <= 3) ListInitializersAsInputs(model.graph());
   Namer namer(model);
   namer.SettleRoot(model.graph());
@@ -367,8 +369,8 @@ void Settle(Model& model) {
       for (Graph* graph : attribute.graphs()) namer.SettleRoot(*graph);
     }
   }
-  model.set_settled(true);
-  model.set_edited(true);
+  Access::SetSettled(model, true);
+  Access::SetEdited(model, true);
 }
 
 }  // namespace graft

@@ -2,6 +2,7 @@
 
 #include "graft/ir/settle.h"
 
+#include "graft/ir/access.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/status.h"
@@ -43,7 +44,7 @@ TEST(Settle, KeepsTheInterfaceOfAnUnknownOperatorsSubgraph) {
     y = Add(a, x)
   })";
   const auto model = Parse(kText);
-  model->set_settled(false);
+  Access::SetSettled(*model, false);
   ExpectSettlesTo(*model, R"(g (float x) => (float y) {
     t = Neg(x)
     a_1 = f.Search(t) <body = b (float x, float t) => (float y, float a) { y = Abs(x) a = Abs(t) }>

@@ -5,6 +5,7 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ir/model.h"
+#include "graft/ir/rider_contents.h"
 
 namespace graft {
 namespace {
@@ -133,7 +134,7 @@ bool SameTensor(const Tensor& a, const Tensor& b) {
   }
   if (a.element() == ElementType::kString) return a.strings() == b.strings();
   // The data of an element type from a later IR version is in the rider.
-  return BitsOf(a.element()) > 0 ? SameBytes(a, b) : a.rider().bytes() == b.rider().bytes();
+  return BitsOf(a.element()) > 0 ? SameBytes(a, b) : RiderBytes(a.rider()) == RiderBytes(b.rider());
 }
 
 }  // namespace graft

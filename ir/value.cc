@@ -1,5 +1,6 @@
 #include "graft/ir/value.h"
 
+#include "graft/ir/access.h"
 #include "graft/ir/model.h"
 #include "graft/ir/outer_values.h"
 
@@ -71,7 +72,7 @@ void Use::Unlink() {
   --value->num_uses_;
   if (is_graph_output()) --value->num_output_uses_;
   if (value->graph_ != user_->graph_) user_->graph_->RemoveCapture(*value);
-  if (EditListener* listener = user_->model().listener_) listener->UseLost(*value);
+  if (internal::EditListener* listener = user_->model().listener_) listener->UseLost(*value);
 }
 
 void Use::Set(Value* value) {

@@ -77,7 +77,7 @@ class Value {
   Value(const Value&) = delete;
   Value& operator=(const Value&) = delete;
 
-  // Below Model::value_capacity, for side tables. Model::Recycle lets a new value take an erased
+  // Below Model::value_capacity, for side tables. The driver lets a new value take an erased
   // one's id and address, under another generation.
   uint32_t id() const { return id_; }
   uint32_t generation() const { return generation_; }
@@ -133,19 +133,17 @@ class Value {
   const Rider& rider() const { return rider_; }
   void set_rider(Rider rider) { rider_ = rider; }
 
-  // What inference has proved. These alone justify a rewrite. The setters are not public.
+  // What inference has proved. These alone justify a rewrite.
 
   // The unknown type before inference, except for a constant initializer.
   const Type& type() const { return *type_; }
-  void set_type(const Type& type) { type_ = &type; }
   // Null unless it is a small integer or bool tensor whose elements are tracked.
   const Contents* contents() const { return contents_; }
-  void set_contents(const Contents* contents) { contents_ = contents; }
   // It is a constant, or is computed from constants alone by deterministic operators.
   bool is_constant_derived() const { return is_constant_derived_; }
-  void set_constant_derived(bool derived) { is_constant_derived_ = derived; }
 
  private:
+  friend struct internal::Access;
   friend class Graph;
   friend class Model;
   friend class Node;

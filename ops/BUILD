@@ -122,6 +122,7 @@ graft_library(
         ":disputed",
         ":signature",
         ":type_lattice",
+        "//ir:access",
         "//ir:hash",
         "//ops/views",
     ],

@@ -34,6 +34,14 @@ inline constexpr Traits kReduction = 1 << 5;
 using ShapeRule = void (*)(ShapeContext& context);
 using Evaluator = absl::Status (*)(EvalContext& context);
 
+namespace internal {
+// A row of the table of signatures.
+struct SignatureIndex {
+  constexpr SignatureIndex(uint16_t index = 0) : row(index) {}  // NOLINT(*-explicit-*)
+  uint16_t row;
+};
+}  // namespace internal
+
 struct OpSchema {
   std::string_view domain;
   std::string_view name;
@@ -46,7 +54,7 @@ struct OpSchema {
 
   // The rest describes a standard operator. A registered one leaves it as it is.
   Op op = Op::kOther;
-  uint16_t signature_index = 0;    // Not public.
+  internal::SignatureIndex signature_index = {};
   bool is_deprecated = false;      // ONNX's checker refuses this version.
   bool has_function_body = false;  // ONNX defines it in terms of other operators.
 

@@ -19,6 +19,7 @@ graft_library(
     name = "rewriter",
     srcs = ["//passes/engine:rewriter.cc"],
     hdrs = ["rewriter.h"],
+    implementation_deps = ["//ir:access"],
     visibility = ["//visibility:public"],
     deps = [
         ":options",
@@ -34,6 +35,7 @@ graft_library(
     srcs = ["//passes/engine:driver.cc"],
     hdrs = ["driver.h"],
     implementation_deps = [
+        "//ir:access",
         "//passes/engine:dead_code",
         "//passes/engine:failing_nodes",
         "//passes/engine:observers",
@@ -76,6 +78,7 @@ graft_library(
     ],
     hdrs = ["infer_shapes.h"],
     implementation_deps = [
+        "//ir:access",
         "//ir:outer_values",
         "//ops:disputed",
         "//ops:inference",
@@ -96,6 +99,7 @@ graft_library(
     name = "ir_version",
     srcs = ["ir_version.cc"],
     hdrs = ["ir_version.h"],
+    implementation_deps = ["//ir:access"],
     visibility = ["//visibility:public"],
     deps = [
         "//ir",
@@ -109,8 +113,8 @@ graft_library(
     hdrs = ["inline_calls.h"],
     implementation_deps = [
         ":ir_version",
+        "//ir:access",
         "//passes/inline:parts",
-        "//serialization/onnx:training",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
     ],

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <string>
 
+#include "graft/ir/access.h"
 #include "graft/ir/status.h"
 
 namespace graft {
@@ -143,7 +144,8 @@ void Apply(Model& model, int64_t version) {
   }
   if (model.opsets().imports.empty()) model.opsets().Set(kOnnxDomain, 1);  // Implied before 3.
   model.set_ir_version(version);
-  if (version == kOldestVersion) model.set_settled(false);  // Initializers must become inputs.
+  if (version == kOldestVersion)
+    Access::SetSettled(model, false);  // Initializers must become inputs.
 }
 
 int64_t FittingVersion(const Model& model) {

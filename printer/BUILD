@@ -25,8 +25,9 @@ graft_library(
     hdrs = ["parser.h"],
     implementation_deps = [
         ":syntax",
+        "//ir:access",
         "//ir:outer_values",
-        "//ir:spelling",
+        "//ir:rider_contents",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/container:inlined_vector",
@@ -61,7 +62,7 @@ graft_library(
         ":float_text",
         ":syntax",
         "//ir:outer_values",
-        "//ir:spelling",
+        "//ir:rider_contents",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/types:span",
     ],
@@ -86,6 +87,7 @@ graft_library(
     implementation_deps = [
         ":printer",
         "//ir:hash",
+        "//ir:rider_contents",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],
@@ -125,6 +127,7 @@ graft_test(
         ":parser",
         ":printer",
         "//ir",
+        "//ir:access",
         "@abseil-cpp//absl/strings",
     ],
 )

@@ -7,8 +7,9 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/inlined_vector.h"
+#include "graft/ir/access.h"
 #include "graft/ir/limits.h"
-#include "graft/ir/spelling.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verify.h"
 #include "graft/printer/syntax/literal_parser.h"
@@ -70,7 +71,7 @@ Attribute ListOf(AttrName name, const Items& items) {
 }
 
 Rider SpellingOf(std::string_view domain) {
-  return {Stable(""), domain == kDefaultDomainName ? kNamesDefaultDomain : 0};
+  return MakeRider(Stable(""), domain == kDefaultDomainName ? kNamesDefaultDomain : 0);
 }
 
 class Parser {
@@ -485,7 +486,7 @@ absl::StatusOr<std::unique_ptr<Model>> ParseModel(std::string_view text,
   parser.ReadGraph(model->graph());
   parser.ReadFunctions();
   GRAFT_RETURN_IF_ERROR(parser.Finish());
-  model->set_settled(true);
+  Access::SetSettled(*model, true);
   return model;
 }
 

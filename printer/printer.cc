@@ -6,8 +6,8 @@
 
 #include "absl/container/inlined_vector.h"
 #include "graft/ir/outer_values.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/settle.h"
-#include "graft/ir/spelling.h"
 #include "graft/ir/strings.h"
 #include "graft/printer/syntax/shown_type.h"
 #include "graft/printer/syntax/syntax.h"
@@ -43,7 +43,7 @@ bool IsDottedWords(std::string_view domain) {
 
 std::string_view SpelledDomain(const OpName& name, const Rider& rider, const Model& model) {
   const bool is_named = name.domain.empty() && model.dialect() == Model::Dialect::kOnnx &&
-                        (rider.flags() & kNamesDefaultDomain) != 0;
+                        (RiderFlags(rider) & kNamesDefaultDomain) != 0;
   return is_named ? kDefaultDomainName : name.domain;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "graft/ir/access.h"
 #include "graft/ir/status.h"
 #include "graft/printer/parser.h"
 #include "gtest/gtest.h"
@@ -71,7 +72,8 @@ TEST(Printer, AbridgesAndShowsTypes) {
       "g (x) => (z) <int8[2] a = {1, 2}, int8[3] b = {1, 2, 3}, float[?] y, float[?] z> {"
       "  y, w = F(x) <body = b () => () {}>  z = Neg(y)  k = Neg(z) }");
   TypePool& types = model->types();
-  model->graph().output(0)->set_type(types.Tensor(ElementType::kFloat, {types.Symbol("a\nb")}));
+  Access::SetType(*model->graph().output(0),
+                  types.Tensor(ElementType::kFloat, {types.Symbol("a\nb")}));
   PrintOptions options;
   options.max_elements = 2;
   options.types_in_comments = options.elide_subgraphs = true;

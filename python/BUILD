@@ -19,6 +19,7 @@ graft_library(
     ],
     exceptions = True,
     tags = ["manual"],
+    implementation_deps = ["//ir:access"],
     deps = [
         "//io",
         "//ir",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graft/ir/access.h"
 #include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/limits.h"
 #include "graft/printer/parser.h"
@@ -303,7 +304,7 @@ void DeclareType(Session& session, Key value, const Text& type) {
   const Type* declared = TypeNamed(session.model(), type);
   if (subject.is_input() || !subject.is_graph_output()) subject.set_declared_type(declared);
   if (subject.initializer() == nullptr || subject.is_input()) {
-    subject.set_type(session.model().types().Unknown());
+    Access::SetType(subject, session.model().types().Unknown());
   }
   for (const Use& use : subject.uses()) {
     if (use.is_graph_output()) use.user().graph().port(use.index()).declared_type = declared;

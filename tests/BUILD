@@ -68,7 +68,10 @@ graft_library(
     testonly = True,
     srcs = ["properties/random_model.cc"],
     hdrs = ["properties/random_model.h"],
-    implementation_deps = ["//ir:hash"],
+    implementation_deps = [
+        "//ir:access",
+        "//ir:hash",
+    ],
     deps = ["//ir"],
 )
 

@@ -42,17 +42,23 @@ inline constexpr uint32_t kDeclaresShapes = 1 << 5;
 // The entry of a model's metadata that repeats the net's argument of this name.
 inline constexpr std::string_view kModelIdKey = "model_id";
 
+uint32_t FlagsOf(const Rider& rider);
+Rider WithFlag(const Rider& rider, uint32_t flag, bool value);
+
 template <typename Holder>
 bool HasFlag(const Holder& holder, uint32_t flag) {
-  return (holder.rider().flags() & flag) != 0;
+  return (FlagsOf(holder.rider()) & flag) != 0;
 }
 
 template <typename Holder>
 void SetFlag(Holder& holder, uint32_t flag, bool value = true) {
-  const uint32_t others = holder.rider().flags() & ~flag;
-  holder.set_rider({Stable(holder.rider().bytes()), value ? others | flag : others});
+  holder.set_rider(WithFlag(holder.rider(), flag, value));
 }
 
+// An input that the net neither lists nor gets from the init net.
+inline bool IsImplicit(const Value& value) {
+  return value.is_input() && FlagsOf(value.rider()) == 0;
+}
 inline bool IsWeight(const Value& value) { return value.is_input() && HasFlag(value, kIsWeight); }
 inline std::string_view TypeOf(const Node& op) { return op.op_name().type; }
 

@@ -7,6 +7,7 @@ graft_library(
     name = "translation",
     srcs = glob(["*.cc"]),
     hdrs = ["translation.h"],
+    implementation_deps = ["//ir:access"],
     deps = [
         "//ir",
         "//ir/caffe2",

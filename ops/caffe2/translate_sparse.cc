@@ -1,5 +1,6 @@
 // Operators on bags of indices, where `lengths` says how many each example has.
 
+#include "graft/ir/access.h"
 #include "graft/ops/caffe2/translation.h"
 
 namespace graft::caffe2 {
@@ -132,7 +133,7 @@ absl::Status LengthsRangeFill(const OpView& op) {
   Value* skipped = out.Reduce(
       Op::kReduceSum, out.Add(Op::kMul, {is_past, out.Unsqueeze(lengths, {1})}), {0}, false);
   Value* result = out.Cast(out.Add(Op::kSub, {positions, skipped}), E::kInt32);
-  result->set_type(out.types().Tensor(E::kInt32, {out.NewSequence()}));
+  Access::SetType(*result, out.types().Tensor(E::kInt32, {out.NewSequence()}));
   return op.Result(result);
 }
 

@@ -1,5 +1,6 @@
 #include "graft/ops/caffe2/translation.h"
 
+#include "graft/ir/access.h"
 #include "graft/ir/caffe2/conventions.h"
 
 namespace graft::caffe2 {
@@ -25,7 +26,7 @@ Value& Translation::ValueOf(const Value& blob) {
   } else {
     value = &graph().AddInput(blob.name());
     if (blob.is_input() && blob.declared_type() != nullptr)
-      value->set_type(types().Import(*blob.declared_type()));
+      Access::SetType(*value, types().Import(*blob.declared_type()));
   }
   return *value;
 }
@@ -34,7 +35,7 @@ void Translation::Assume(Value& input, ElementType element, Dims dims) {
   if (!input.is_input()) return;
   const Type& known = input.type();
   if (known.element() != ElementType::kUndefined) element = known.element();
-  input.set_type(types().Tensor(element, known.has_rank() ? known.dims() : dims));
+  Access::SetType(input, types().Tensor(element, known.has_rank() ? known.dims() : dims));
 }
 
 Dim Translation::NewSequence() {

@@ -23,7 +23,10 @@ graft_library(
     srcs = ["small_floats.cc"],
     hdrs = ["small_floats.h"],
     copts = _KERNEL_FLAGS,
-    implementation_deps = ["@abseil-cpp//absl/base"],
+    implementation_deps = [
+        "//ir:float16",
+        "@abseil-cpp//absl/base",
+    ],
     deps = ["//ir"],
 )
 

@@ -2,34 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
-#include "absl/base/casts.h"
+#include "graft/ir/float16.h"
 
 namespace graft::eval {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-uint32_t BitsOfFloat(float number) {
-  uint32_t bits = 0;
-  std::memcpy(&bits, &number, sizeof bits);
-  return bits;
-}
-
-float FloatOfBits(uint32_t bits) {
-  float number = 0;
-  std::memcpy(&number, &bits, sizeof bits);
-  return number;
-}
-
-// As a mask, since GCC does not vectorize a branch around floating-point arithmetic.
-uint32_t Select(bool condition, uint32_t yes, uint32_t no) {
-  const uint32_t mask = 0U - static_cast<uint32_t>(condition);
-  return (yes & mask) | (no & ~mask);
-}
 
 struct Format {
   int mantissa_bits;
@@ -81,20 +62,14 @@ int RoundMagnitude(const Format& format, double magnitude) {
   return ((exponent - least_exponent) << format.mantissa_bits) + static_cast<int>(steps);
 }
 
-// Keeps 13 bits after the point, the last of them set if any later one was. A float holds that
-// exactly, and it rounds to 16 bits as the double does.
 void NarrowThroughFloats(const double* in, int64_t count, uint16_t* out,
                          void (*narrow)(const float*, int64_t, uint16_t*)) {
-  constexpr uint64_t kDropped = (uint64_t{1} << (52 - 13)) - 1;
   constexpr int64_t kRun = 256;
   float floats[kRun];
   for (int64_t done = 0; done < count; done += kRun) {
     const int64_t size = std::min(kRun, count - done);
-    for (int64_t i = 0; i < size; ++i) {
-      const auto bits = absl::bit_cast<uint64_t>(in[done + i]);
-      const uint64_t kept = (bits | ((bits & kDropped) + kDropped)) & ~kDropped;
-      floats[i] = static_cast<float>(absl::bit_cast<double>(kept));
-    }
+    std::transform(in + done, in + done + size, floats,
+                   [](double number) { return float16::RoundToOdd(number); });
     narrow(floats, size, out + done);
   }
 }
@@ -102,41 +77,19 @@ void NarrowThroughFloats(const double* in, int64_t count, uint16_t* out,
 }  // namespace
 
 void Float16sToFloats(const uint16_t* in, int64_t count, float* out) {
-  for (int64_t i = 0; i < count; ++i) {
-    const uint32_t magnitude = in[i] & 0x7fffU;
-    const uint32_t subnormal =
-        BitsOfFloat(static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
-    const uint32_t rebias = Select(magnitude >= 0x7c00, (255U - 31) << 23, (127U - 15) << 23);
-    const uint32_t bits = Select(magnitude < 0x400, subnormal, (magnitude << 13) + rebias);
-    out[i] = FloatOfBits(bits | (in[i] & 0x8000U) << 16);
-  }
+  for (int64_t i = 0; i < count; ++i) out[i] = float16::WidenHalf(in[i]);
 }
 
 void Bfloat16sToFloats(const uint16_t* in, int64_t count, float* out) {
-  for (int64_t i = 0; i < count; ++i) out[i] = FloatOfBits(uint32_t{in[i]} << 16);
+  for (int64_t i = 0; i < count; ++i) out[i] = float16::WidenBfloat(in[i]);
 }
 
 void FloatsToFloat16s(const float* in, int64_t count, uint16_t* out) {
-  for (int64_t i = 0; i < count; ++i) {
-    const uint32_t bits = BitsOfFloat(in[i]);
-    const uint32_t magnitude = bits & 0x7fffffff;
-    // Floats next to 0.5 are 2^-24 apart, as subnormal halves are, so the addition rounds.
-    const uint32_t subnormal = BitsOfFloat(FloatOfBits(magnitude) + 0.5F) - BitsOfFloat(0.5F);
-    const uint32_t normal = (magnitude - ((127U - 15) << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    uint32_t half = Select(magnitude < BitsOfFloat(0x1p-14F), subnormal, normal);
-    half = Select(magnitude >= BitsOfFloat(0x1p16F), 0x7c00, half);
-    half = Select(magnitude > 0x7f800000, 0x7e00, half);
-    out[i] = static_cast<uint16_t>(half | (bits >> 16 & 0x8000));
-  }
+  for (int64_t i = 0; i < count; ++i) out[i] = float16::NarrowToHalf(in[i]);
 }
 
 void FloatsToBfloat16s(const float* in, int64_t count, uint16_t* out) {
-  for (int64_t i = 0; i < count; ++i) {
-    const uint32_t bits = BitsOfFloat(in[i]);
-    const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
-    const uint32_t rounded = Select(is_nan, bits | 0x400000, bits + 0x7fff + (bits >> 16 & 1));
-    out[i] = static_cast<uint16_t>(rounded >> 16);
-  }
+  for (int64_t i = 0; i < count; ++i) out[i] = float16::NarrowToBfloat(in[i]);
 }
 
 void DoublesToFloat16s(const double* in, int64_t count, uint16_t* out) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graft/ir/access.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
 #include "graft/ops/infer/float_contents.h"
@@ -155,8 +156,8 @@ void InferenceEngine::Withhold(const Doubt& doubt, absl::Span<Result> results) {
 void InferenceEngine::Classify(Node& node) {
   const Operator& op = OperatorOf(node);
   const Fit fit = FitOf(node, op);
-  node.set_opaque(fit != Fit::kFull || ConflictAt(node) != nullptr ||
-                  DoubtOf(node, op, fit).stops_rules);
+  Access::SetOpaque(
+      node, fit != Fit::kFull || ConflictAt(node) != nullptr || DoubtOf(node, op, fit).stops_rules);
 }
 
 const std::string* InferenceEngine::ConflictAt(const Node& node) const {
@@ -169,16 +170,16 @@ const std::string* InferenceEngine::ConflictAt(const Node& node) const {
 
 void InferenceEngine::Forget(Graph& graph, bool classify) {
   const auto forget = [&](Value& value) {
-    value.set_type(pool_.Unknown());
-    value.set_contents(nullptr);
-    value.set_constant_derived(false);
+    Access::SetType(value, pool_.Unknown());
+    Access::SetContents(value, nullptr);
+    Access::SetConstantDerived(value, false);
   };
   for (Value* input : graph.inputs()) forget(*input);
   for (Value& value : graph.initializers()) {
     forget(value);
     const bool is_constant = value.constant() != nullptr;
-    if (is_constant || !value.is_input()) value.set_type(value.initializer()->type());
-    value.set_constant_derived(is_constant);
+    if (is_constant || !value.is_input()) Access::SetType(value, value.initializer()->type());
+    Access::SetConstantDerived(value, is_constant);
   }
   for (Node& node : graph.nodes()) {
     for (Value* result : node.outputs()) {
@@ -211,7 +212,7 @@ void InferenceEngine::Begin(Graph& root, bool classify) {
     const Tensor* usual = input->initializer();
     const Type* type = &Believed(*input->declared_type(), /*with_symbols=*/usual == nullptr);
     if (usual != nullptr && type->is_tensor()) type = &Join(pool_, *type, usual->type());
-    input->set_type(WithSymbols(*type, root));
+    Access::SetType(*input, WithSymbols(*type, root));
   }
 }
 
@@ -228,7 +229,7 @@ const Contents* InferenceEngine::ReadContents(Value& value) {
   if (value.is_input() && value.graph().depth() > 0) return nullptr;
   const std::optional<IntList> numbers = IntsOf(*tensor);
   if (!numbers) return nullptr;
-  value.set_contents(&pool_.ContentsOf(DimList(numbers->begin(), numbers->end())));
+  Access::SetContents(value, &pool_.ContentsOf(DimList(numbers->begin(), numbers->end())));
   return value.contents();
 }
 
@@ -332,7 +333,7 @@ void InferenceEngine::ApplyDeclared(const Node& node, absl::Span<Result> results
 
 void InferenceEngine::NoteConflict(Node& node, std::string message) {
   if (call_ == nullptr) {
-    node.set_opaque(true);
+    Access::SetOpaque(node, true);
     conflicts_[node.id()] = {node.generation(), std::move(message)};
   } else if (node.graph().depth() == 0 && call_->conflict.empty()) {
     call_->conflict = StrCat("in function ", Quoted(call_->callee->name().type), ": ",
@@ -347,7 +348,7 @@ bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
   if (call_ != nullptr) {
     call_budget_ -= static_cast<int64_t>(1 + node.num_inputs() + node.num_outputs());
   } else {
-    node.set_opaque(fit != Fit::kFull || doubt.stops_rules);
+    Access::SetOpaque(node, fit != Fit::kFull || doubt.stops_rules);
     if (!conflicts_.empty()) conflicts_.erase(node.id());
   }
   if (enter_subgraphs && node.has_subgraphs()) InferSubgraphs(node, op, fit);
@@ -420,8 +421,8 @@ const Contents* InferenceEngine::Admitted(const Type& type, const Contents* cont
 
 void InferenceEngine::SetFacts(Value& value, const Type& type, const Contents* contents) {
   if (call_ != nullptr) overwritten_.push_back({&value, {&value.type(), value.contents()}});
-  value.set_type(type);
-  value.set_contents(contents);
+  Access::SetType(value, type);
+  Access::SetContents(value, contents);
 }
 
 bool InferenceEngine::Commit(const ShapeContext& context, bool is_derived) {
@@ -453,7 +454,7 @@ bool InferenceEngine::Commit(const ShapeContext& context, bool is_derived) {
     changed = changed || type != &old || contents != value->contents();
     SetFacts(*value, *type, contents);
     if (is_derived && call_ == nullptr && !value->is_constant_derived()) {
-      value->set_constant_derived(true);
+      Access::SetConstantDerived(*value, true);
       changed = true;
     }
   }

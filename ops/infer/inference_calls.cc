@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "graft/ir/access.h"
 #include "graft/ir/hash.h"
 #include "graft/ir/limits.h"
 #include "graft/ops/infer/inference_engine.h"
@@ -69,8 +70,8 @@ void InferenceEngine::InferCall(Call& call, int level) {
 
   for (; overwritten_.size() > first_overwritten; overwritten_.pop_back()) {
     const auto& [value, facts] = overwritten_.back();
-    value->set_type(*facts.type);
-    value->set_contents(facts.contents);
+    Access::SetType(*value, *facts.type);
+    Access::SetContents(*value, facts.contents);
   }
   bound_ = std::move(bound);
   results_ = std::move(results);

@@ -1,4 +1,4 @@
-// Nodes on which the specification, ONNX's inference and onnxruntime disagree. Not public.
+// Nodes on which the specification, ONNX's inference and onnxruntime disagree.
 
 #ifndef GRAFT_OPS_TABLE_DISPUTED_H_
 #define GRAFT_OPS_TABLE_DISPUTED_H_

@@ -1,4 +1,4 @@
-// The integer attributes that are meant as booleans. Not public.
+// The integer attributes that are meant as booleans.
 
 #ifndef GRAFT_OPS_TABLE_FLAGS_H_
 #define GRAFT_OPS_TABLE_FLAGS_H_

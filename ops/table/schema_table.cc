@@ -44,7 +44,7 @@ const OpSchema* StandardSchema(Op op, int64_t opset) {
 }
 
 const Signature* SignatureOf(const OpSchema& schema) {
-  return schema.op == Op::kOther ? nullptr : &kSignatures[schema.signature_index];
+  return schema.op == Op::kOther ? nullptr : &kSignatures[schema.signature_index.row];
 }
 
 const Signature* SignatureOf(Op op, int64_t opset) {

@@ -18,6 +18,7 @@ graft_library(
     ],
     hdrs = ["caffe2.h"],
     implementation_deps = [
+        "//ir:access",
         "//ir/caffe2",
         "//ops/caffe2:translation",
         "//passes:optimize",

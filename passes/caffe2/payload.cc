@@ -1,5 +1,6 @@
 #include "graft/passes/caffe2/payload.h"
 
+#include "graft/ir/access.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/limits.h"
 #include "graft/ops/caffe2/translation.h"
@@ -51,7 +52,7 @@ absl::StatusOr<std::unique_ptr<Model>> MakeOnnx(const NodeGroup& group,
   for (const Crossing& input : crossings.inputs) {
     if (IsArgument(*input.bound.value)) continue;
     Value& value = graph.AddInput(input.name, TypeOf(input, *model));
-    value.set_type(*value.declared_type());
+    Access::SetType(value, *value.declared_type());
     translation.Bind(*input.bound.value, value);
   }
   for (const Node* op : group)

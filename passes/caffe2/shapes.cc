@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/access.h"
 #include "graft/passes/caffe2/caffe2.h"
 
 namespace graft::caffe2 {
@@ -13,7 +14,7 @@ bool IsSparseLengths(const Node& op) { return TypeOf(op).rfind("SparseLengths", 
 // Batch and DimBounds know the batch by the first input.
 Value& AddBatchInput(Translation& translation) {
   Value& input = translation.graph().AddInput();
-  input.set_type(translation.types().Tensor(ElementType::kFloat, {translation.batch()}));
+  Access::SetType(input, translation.types().Tensor(ElementType::kFloat, {translation.batch()}));
   return input;
 }
 
@@ -38,7 +39,7 @@ void NetShapes::TakeHint(const Value& blob, bool is_index_list) {
   } else if (!dims[0].is_number() || dims[0].Is(batch_.bound())) {
     dims[0] = translation_.batch();
   }
-  input.set_type(translation_.types().Tensor(input.type().element(), dims));
+  Access::SetType(input, translation_.types().Tensor(input.type().element(), dims));
 }
 
 absl::Status NetShapes::Infer(const Graph& net) {

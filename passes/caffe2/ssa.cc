@@ -64,7 +64,7 @@ class Renamer {
     Graph& main = model_.graph();
     for (Value* input : main.inputs()) {
       Keep(*input);
-      if (input->rider().flags() == 0) may_be_empty_.insert(input);
+      if (caffe2::IsImplicit(*input)) may_be_empty_.insert(input);
     }
     for (size_t i = 0; i < main.num_outputs(); ++i) Keep(*main.output(i));
     DropNeedlessFlow(main);
@@ -219,8 +219,7 @@ class Renamer {
       for (Value& value : body.captures()) {
         // One net may make a blob that the other reads. Caffe2 refuses an input that is not there
         // yet.
-        const bool may_be_absent =
-            value.is_input() && value.rider().flags() == 0 && written.contains(value.name());
+        const bool may_be_absent = caffe2::IsImplicit(value) && written.contains(value.name());
         if (!may_be_absent && seen.insert(&value).second) reads.push_back(&value);
       }
     });

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "graft/ir/access.h"
 #include "graft/ir/status.h"
 #include "graft/ops/inference.h"
 #include "graft/passes/engine/dead_code.h"
@@ -88,7 +89,7 @@ class RuleIndex {
   std::array<Row, size_t{2} * kNumOps> rows_;
 };
 
-class Driver final : public EditListener {
+class Driver final : public internal::EditListener {
  public:
   Driver(Model& model, absl::Span<const Rule* const> rules, const OpRegistry& registry,
          const OptimizeOptions& options, OptimizeReport& report)
@@ -108,7 +109,7 @@ class Driver final : public EditListener {
 
   absl::Status Run() {
     absl::Status status = RunPhases();
-    model_.set_listener(nullptr);
+    Access::SetListener(model_, nullptr);
     tally_.AddTo(report_);
     report_.dead_nodes += dead_code_.num_erased();
     return status;
@@ -121,7 +122,7 @@ class Driver final : public EditListener {
       for (const Function* function : model_.functions()) AddRoot(function->body());
       return absl::OkStatus();
     }));
-    model_.set_listener(this);
+    Access::SetListener(model_, this);
     for (const Phase phase : {Phase::kSimplify, Phase::kFuse, Phase::kSink, Phase::kCleanUp}) {
       phase_ = phase;
       GRAFT_RETURN_IF_ERROR(RunPass(NameOf(phase), model_, options_, report_, [this] {
@@ -178,7 +179,7 @@ class Driver final : public EditListener {
     index_.Begin(phase_, root.opset());
     for (int left = phase_ == Phase::kCleanUp ? kMaxCleanUps : 1; left > 0; --left) {
       const uint64_t before = report_.rewrites;
-      model_.Recycle();
+      Access::Recycle(model_);
       worklist_.StartSweep();
       Sweep(root);
       Drain(/*with_wide=*/true);

@@ -2,6 +2,7 @@
 
 #include <cassert>
 
+#include "graft/ir/access.h"
 #include "graft/ops/registry.h"
 
 namespace graft {
@@ -37,8 +38,8 @@ void Rewriter::Replace(Value& old, Value& replacement) {
       !replacement.is_input()) {
     replacement.set_name(Stable(old.name()));
     if (Node* producer = replacement.producer()) {
-      replacement.set_type(Tighter(old.type(), replacement.type(), types()));
-      if (replacement.contents() == nullptr) replacement.set_contents(old.contents());
+      Access::SetType(replacement, Tighter(old.type(), replacement.type(), types()));
+      if (replacement.contents() == nullptr) Access::SetContents(replacement, old.contents());
       if (!old.is_input()) {
         replacement.set_declared_type(old.declared_type());
         replacement.set_rider(old.rider());

@@ -23,6 +23,7 @@ graft_library(
         "size.h",
         "splicer.h",
     ],
+    implementation_deps = ["//ir:access"],
     visibility = ["//passes:__subpackages__"],
     deps = [
         "//ir",

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "graft/ir/access.h"
+
 namespace graft::internal {
 namespace {
 
@@ -16,8 +18,8 @@ uint64_t BytesIn(absl::Span<const std::string_view> strings) {
 
 uint64_t BytesIn(const Type* type) {
   if (type == nullptr) return 0;
-  uint64_t bytes = kFraming + type->rider().bytes().size() + type->opaque_domain().size() +
-                   type->opaque_name().size();
+  uint64_t bytes =
+      kFraming + SizeOf(type->rider()) + type->opaque_domain().size() + type->opaque_name().size();
   for (const Dim dim : type->dims()) {
     bytes += 2 * kFraming + (dim.is_symbolic() ? dim.expr()->name.size() : 0);
   }
@@ -27,14 +29,14 @@ uint64_t BytesIn(const Type* type) {
 uint64_t BytesIn(const Tensor* tensor) {
   if (tensor == nullptr) return 0;
   return BytesIn(&tensor->type()) + tensor->byte_size() + BytesIn(tensor->strings()) +
-         tensor->name().size() + tensor->rider().bytes().size() + BytesIn(tensor->sparse_values()) +
+         tensor->name().size() + SizeOf(tensor->rider()) + BytesIn(tensor->sparse_values()) +
          BytesIn(tensor->sparse_indices());
 }
 
 void AddValue(const Value* value, Bulk& bulk) {
   bulk.parts += sizeof(Value);
   if (value == nullptr) return;
-  bulk.data += kFraming + value->name().size() + value->rider().bytes().size() +
+  bulk.data += kFraming + value->name().size() + SizeOf(value->rider()) +
                BytesIn(value->declared_type()) + BytesIn(value->initializer());
 }
 
@@ -42,8 +44,8 @@ void AddValue(const Value* value, Bulk& bulk) {
 
 Bulk BulkOf(const Attribute& attribute) {
   uint64_t data = kFraming + attribute.name().size() + attribute.reference().size() +
-                  attribute.rider().bytes().size() + attribute.s().size() +
-                  BytesIn(attribute.strings()) + attribute.ints().size() * sizeof(int64_t) +
+                  SizeOf(attribute.rider()) + attribute.s().size() + BytesIn(attribute.strings()) +
+                  attribute.ints().size() * sizeof(int64_t) +
                   attribute.floats().size() * sizeof(float);
   for (const Tensor* tensor : attribute.tensors()) data += BytesIn(tensor);
   for (const Type* type : attribute.types()) data += BytesIn(type);
@@ -52,8 +54,8 @@ Bulk BulkOf(const Attribute& attribute) {
 
 Bulk BulkOf(const Node& node) {
   const OpName& op = node.op_name();
-  Bulk bulk = {node.name().size() + node.rider().bytes().size() + op.domain.size() +
-                   op.type.size() + op.overload.size(),
+  Bulk bulk = {node.name().size() + SizeOf(node.rider()) + op.domain.size() + op.type.size() +
+                   op.overload.size(),
                node.num_inputs() * sizeof(Use)};
   for (const Use& use : node.operands()) {
     bulk.data += kFraming + (use.value() != nullptr ? use.value()->name().size() : 0);
@@ -68,7 +70,7 @@ Bulk BulkOf(const Node& node) {
 }
 
 Bulk BulkOf(const Graph& graph) {
-  Bulk bulk = {graph.name().size() + graph.rider().bytes().size(),
+  Bulk bulk = {graph.name().size() + SizeOf(graph.rider()),
                graph.num_outputs() * (sizeof(Use) + sizeof(Port))};
   for (const Value* input : graph.inputs()) AddValue(input, bulk);
   for (const Value& value : graph.initializers()) {
@@ -76,8 +78,7 @@ Bulk BulkOf(const Graph& graph) {
   }
   for (size_t i = 0; i < graph.num_outputs(); ++i) {
     const Port& port = graph.port(i);
-    bulk.data +=
-        kFraming + port.name.size() + port.rider.bytes().size() + BytesIn(port.declared_type);
+    bulk.data += kFraming + port.name.size() + SizeOf(port.rider) + BytesIn(port.declared_type);
   }
   return bulk;
 }

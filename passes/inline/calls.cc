@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/access.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/status.h"
 #include "graft/passes/inline/bindings.h"
@@ -12,7 +13,6 @@
 #include "graft/passes/inline/splicer.h"
 #include "graft/passes/inline_calls.h"
 #include "graft/passes/ir_version.h"
-#include "graft/serialization/onnx/training.h"
 
 namespace graft {
 namespace {
@@ -100,7 +100,7 @@ class Inliner {
       }
       nestings_.erase(&function);
     }
-    if (onnx::HasTraining(model_)) return;  // Its graphs may need any function or import.
+    if (HasTraining(model_)) return;  // Its graphs may need any function or import.
     model_.RemoveFunctionsIf([&](const Function& function) { return !kept_.contains(&function); });
     imports_.RemoveUnneeded();
   }

@@ -18,6 +18,7 @@ graft_library(
     ],
     hdrs = ["converter.h"],
     implementation_deps = [
+        "//ir:access",
         "//ops:dim_math",
         "//ops:dim_numbers",
         "//ops:disputed",
@@ -28,7 +29,6 @@ graft_library(
         "//ops/views",
         "//passes:ir_version",
         "//passes/inline:parts",
-        "//serialization/onnx:training",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/types:span",

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "graft/ir/access.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/status.h"
 #include "graft/ops/table/disputed.h"
@@ -13,7 +14,6 @@
 #include "graft/passes/inline/size.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/opset/workbench.h"
-#include "graft/serialization/onnx/training.h"
 
 namespace graft::internal {
 namespace {
@@ -368,7 +368,7 @@ class Converter {
 }  // namespace
 
 absl::StatusOr<ConversionResult> Convert(Model& model, const Conversion& conversion) {
-  if (onnx::HasTraining(model) && conversion.opset != model.graph().opset()) {
+  if (HasTraining(model) && conversion.opset != model.graph().opset()) {
     return Invalid("cannot convert the model's training information to opset ", conversion.opset);
   }
   std::optional<OpRegistry> own;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graft/ir/access.h"
 #include "graft/ir/strings.h"
 #include "graft/ops/table/signature.h"
 
@@ -69,8 +70,8 @@ void Workbench::Replace(Node& node, const Results& results) {
     Value& heir = *results[old->index()];
     const bool is_new = heir.name().empty() && !heir.is_input();
     if (is_new && heir.producer() != nullptr) {
-      if (old->type().has_rank() || heir.type().is_unknown()) heir.set_type(old->type());
-      if (old->contents() != nullptr) heir.set_contents(old->contents());
+      if (old->type().has_rank() || heir.type().is_unknown()) Access::SetType(heir, old->type());
+      if (old->contents() != nullptr) Access::SetContents(heir, old->contents());
     }
     TakeOver(*old, heir, is_new);
   }

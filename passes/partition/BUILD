@@ -20,6 +20,7 @@ graft_library(
         ":rows",
         ":standalone",
         ":support",
+        "//ir:access",
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",

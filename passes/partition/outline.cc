@@ -1,5 +1,6 @@
 #include "graft/passes/partition/outline.h"
 
+#include "graft/ir/access.h"
 #include "graft/ir/status.h"
 #include "graft/passes/partition/rows.h"
 #include "graft/passes/partition/standalone.h"
@@ -111,8 +112,8 @@ void Outliner::Call(const Function& function, const Part& part, const NodeGroup&
       result = padder->Trim(builder, *result, old);
     }
     result->set_name(Stable(old.name()));
-    result->set_type(old.type());
-    result->set_contents(old.contents());
+    Access::SetType(*result, old.type());
+    Access::SetContents(*result, old.contents());
     result->set_declared_type(old.declared_type());
     result->set_rider(old.rider());
     old.ReplaceAllUsesWith(*result);

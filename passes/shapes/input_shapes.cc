@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "graft/ir/access.h"
 #include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/constants.h"
 #include "graft/ir/limits.h"
@@ -133,7 +134,7 @@ class InputFixer {
       placeholder->set_pinned(false);
     }
     if (is_caffe2()) return absl::OkStatus();
-    model_.set_settled(false);
+    Access::SetSettled(model_, false);
     ForEachGraph(model_, [&](Graph& graph) { LoosenInterface(graph); });
     Inference inference(model_, registry);
     inference.InferAll(model_.graph());
@@ -244,8 +245,7 @@ class InputFixer {
         if (value == nullptr || value->declared_type() == nullptr) continue;
         // Nothing else tells the element types of a custom operator's results, or tells its
         // subgraphs those of outer values.
-        const bool is_needed =
-            node.op() == Op::kOther || (value->rider().flags() & kDeclaredInSubgraph) != 0;
+        const bool is_needed = node.op() == Op::kOther || IsDeclaredInSubgraph(*value);
         const Type& kept = internal::WithoutShape(pool_, *value->declared_type());
         value->set_declared_type(is_needed ? &kept : nullptr);
       }

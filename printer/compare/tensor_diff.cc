@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/status.h"
 
 namespace graft::diff {
@@ -105,7 +106,7 @@ absl::StatusOr<std::string> CompareTensors(const Tensor& a, const Tensor& b) {
   if (a.dims() != b.dims()) return "in shape";
   if (a.is_sparse()) return CompareSparse(a, b);
   if (BitsOf(a.element()) == 0 && a.element() != ElementType::kString) {
-    return a.rider().bytes() == b.rider().bytes() ? "" : "in data of an unknown type";
+    return RiderBytes(a.rider()) == RiderBytes(b.rider()) ? "" : "in data of an unknown type";
   }
   GRAFT_ASSIGN_OR_RETURN(const Mismatches found, FindMismatches(a, b));
   if (found.count == 0) return "";

@@ -1,6 +1,7 @@
 #include "graft/printer/syntax/scopes.h"
 
 #include "graft/ir/outer_values.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/status.h"
 
 namespace graft::syntax {
@@ -14,7 +15,7 @@ void Scopes::Close() {
     Value* value = FindLocal(declaration.name);
     if (value != nullptr && (is_function || !value->is_input())) {
       value->set_declared_type(declaration.type);
-      value->set_rider({Stable(""), value->rider().flags() & kDeclaredInSubgraph});
+      value->set_rider(MakeRider(Stable(""), RiderFlags(value->rider()) & kDeclaredInSubgraph));
     } else if (Value* outer = value == nullptr ? Find(declaration.name) : nullptr) {
       DeclareOuterValue(*scope.graph, *outer, *declaration.type);
     }

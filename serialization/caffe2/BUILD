@@ -28,6 +28,7 @@ graft_library(
     implementation_deps = ["//ir/caffe2"],
     deps = [
         "//ir",
+        "//ir:rider_contents",
         "//serialization/files",
         "//serialization/wire",
     ],

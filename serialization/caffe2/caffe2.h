@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "graft/ir/model.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/serialization/files/sink.h"
 #include "graft/serialization/wire/image.h"
 
@@ -30,12 +31,12 @@ bool LooksLikeNet(std::string_view bytes);
 absl::Status WriteNet(const Model& model, Sink& sink);
 
 // The init net as it was read: no rewrite changes it.
-inline std::string_view InitNetOf(const Model& model) { return model.info().rider.bytes(); }
+inline std::string_view InitNetOf(const Model& model) { return RiderBytes(model.info().rider); }
 
 // A flag of the model's rider, apart from those of ONNX. An init net may be empty.
 inline constexpr uint32_t kHasInitNet = 1U << 30;
 inline bool HasInitNet(const Model& model) {
-  return (model.info().rider.flags() & kHasInitNet) != 0;
+  return (RiderFlags(model.info().rider) & kHasInitNet) != 0;
 }
 
 }  // namespace graft::caffe2

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/limits.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/serialization/caffe2/caffe2.h"
 #include "graft/serialization/caffe2/fields.h"
 #include "graft/serialization/caffe2/op_reader.h"
@@ -86,7 +87,7 @@ class NetReader {
     std::optional<int64_t> number;
     if (argument.kind() == Attribute::Kind::kString) text = argument.s();
     if (argument.kind() == Attribute::Kind::kInt) number = argument.i();
-    wire::Reader mixed = context_.Open(argument.rider().bytes());
+    wire::Reader mixed = context_.Open(RiderBytes(argument.rider()));
     while (const uint32_t tag = mixed.Next()) {
       if (tag == BytesTag(ArgField::kS)) {
         text = mixed.Bytes();
@@ -237,7 +238,7 @@ absl::StatusOr<std::unique_ptr<Model>> ReadModel(const NetFile& predict, const N
     absl::StatusOr<std::vector<Weight>> read = ReadWeights(init.image, *model);
     GRAFT_RETURN_IF_ERROR(Within(Printable(init.name), read.status()));
     weights = *std::move(read);
-    model->info().rider = {Stable(init.image->bytes()), kHasInitNet};
+    model->info().rider = MakeRider(Stable(init.image->bytes()), kHasInitNet);
   }
   GRAFT_RETURN_IF_ERROR(
       Within(Printable(predict.name), NetReader(*model, predict.image).Read(weights)));

@@ -1,5 +1,6 @@
 #include "graft/ir/caffe2/conventions.h"
 #include "graft/ir/caffe2/fills.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/status.h"
 #include "graft/serialization/caffe2/caffe2.h"
 #include "graft/serialization/caffe2/fields.h"
@@ -62,7 +63,7 @@ class NetWriter {
       out_.Message(argument.kind() == Kind::kGraph ? ArgField::kN : ArgField::kNets,
                    [&] { Net(*net); });
     }
-    out_.Raw(argument.rider().bytes());
+    out_.Raw(RiderBytes(argument.rider()));
   }
 
   void InputShapes(const Graph& graph) {

@@ -14,13 +14,6 @@ graft_library(
 )
 
 graft_library(
-    name = "training",
-    hdrs = ["training.h"],
-    visibility = ["//passes:__subpackages__"],
-    deps = ["//ir"],
-)
-
-graft_library(
     name = "onnx",
     srcs = [
         "attribute_reader.cc",
@@ -45,9 +38,9 @@ graft_library(
     ],
     implementation_deps = [
         ":schema",
-        ":training",
+        "//ir:access",
         "//ir:outer_values",
-        "//ir:spelling",
+        "//ir:rider_contents",
     ],
     deps = [
         "//ir",

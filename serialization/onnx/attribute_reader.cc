@@ -215,9 +215,9 @@ Attribute AttributeReader::ReadMessage(AttrName name, Kind kind, Parts parts,
 
 Attribute AttributeReader::ReadMessages(AttrName name, Kind kind, Parts items,
                                         ReadGraph read_graph) {
-  ArenaVector<const Type*> types;
-  ArenaVector<Graph*> graphs;
-  ArenaVector<const Tensor*> tensors;
+  internal::ArenaVector<const Type*> types;
+  internal::ArenaVector<Graph*> graphs;
+  internal::ArenaVector<const Tensor*> tensors;
   Arena& arena = context_.arena();
   for (size_t index = 0; index < items.size() && !context_.failed(); ++index) {
     const Parts item = items.subspan(index, 1);

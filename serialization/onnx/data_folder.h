@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "graft/ir/model.h"
 #include "graft/ir/tensor.h"
 #include "graft/serialization/files/file.h"
 #include "graft/serialization/wire/blobs.h"
@@ -84,7 +85,7 @@ class DataFolder {
 };
 
 // What Model::origin holds.
-struct ModelOrigin : DataFolder {
+struct internal::ModelOrigin : DataFolder {
   using DataFolder::DataFolder;
 };
 

@@ -11,7 +11,7 @@
 
 #include "graft/ir/attribute.h"
 #include "graft/ir/element_type.h"
-#include "graft/ir/spelling.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/type.h"
 
 namespace graft::onnx {

@@ -14,6 +14,7 @@
 #include "absl/container/inlined_vector.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/outer_values.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/strings.h"
 #include "graft/serialization/onnx/fields.h"
 #include "graft/serialization/onnx/schema.h"
@@ -181,7 +182,7 @@ void GraphReader::ReadInput(Graph& graph, std::string_view message) {
     Define(*value, names_.KeyOf(info.name));
   }
   value->set_declared_type(info.type);
-  value->set_rider({Stable(info.rest), 0});
+  value->set_rider(MakeRider(Stable(info.rest), 0));
 }
 
 void GraphReader::ReadOutput(Graph& graph, std::string_view message) {
@@ -190,7 +191,7 @@ void GraphReader::ReadOutput(Graph& graph, std::string_view message) {
   if (info.name.empty()) context_.Fail("output ", index, " has no name");
   if (context_.failed()) return;
   graph.AddOutput(nullptr, info.name, info.type);
-  graph.port(index).rider = {Stable(info.rest), 0};
+  graph.port(index).rider = MakeRider(Stable(info.rest), 0);
   Connect(graph.return_node(), index, names_.KeyOf(info.name));
 }
 
@@ -330,10 +331,11 @@ Rider GraphReader::ReadValueInfos(Graph& graph, const Level& level, const RiderB
       continue;
     }
     value->set_declared_type(info.type != nullptr ? info.type : &graph.model().types().Unknown());
-    value->set_rider({Stable(info.rest), place | (value->rider().flags() & kDeclaredInSubgraph)});
+    value->set_rider(
+        MakeRider(Stable(info.rest), place | (RiderFlags(value->rider()) & kDeclaredInSubgraph)));
   }
   if (!rider.bytes().empty()) strays.Add(rider.bytes());
-  strays.SetFlag(rider.Build().flags() | graph.rider().flags());
+  strays.SetFlag(RiderFlags(rider.Build()) | RiderFlags(graph.rider()));
   return strays.Build();
 }
 

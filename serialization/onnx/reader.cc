@@ -6,13 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "graft/ir/access.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/status.h"
 #include "graft/ir/verify.h"
 #include "graft/serialization/onnx/fields.h"
 #include "graft/serialization/onnx/graph_reader.h"
 #include "graft/serialization/onnx/schema.h"
 #include "graft/serialization/onnx/tensor_reader.h"
-#include "graft/serialization/onnx/training.h"
 #include "graft/serialization/wire/read_context.h"
 #include "graft/serialization/wire/riders.h"
 #include "graft/serialization/wire/schema.h"
@@ -83,15 +84,15 @@ Bodies ScanModel(ReadContext& context, RiderBuilder& rider) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Model>> ReadModel(std::shared_ptr<const Image> image,
-                                                 std::shared_ptr<ModelOrigin> origin) {
+                                                 std::shared_ptr<internal::ModelOrigin> origin) {
   auto model = std::make_unique<Model>();
-  model->set_origin(std::move(origin));
+  Access::SetOrigin(*model, std::move(origin));
   ReadContext context(*model, std::move(image));
   RiderBuilder rider(model->arena());
   const Bodies bodies = ScanModel(context, rider);
   if (bodies.graph.empty()) context.Fail("not an ONNX model: it has no graph");
 
-  GraphReader reader(context, *model->origin());
+  GraphReader reader(context, *Access::Origin(*model));
   for (const std::string_view function : bodies.functions) {
     if (!context.failed()) reader.ReadFunction(function);
   }
@@ -104,7 +105,7 @@ absl::StatusOr<std::unique_ptr<Model>> ReadModel(std::shared_ptr<const Image> im
   GRAFT_RETURN_IF_ERROR(context.status());
   GRAFT_RETURN_IF_ERROR(CheckCalls(*model));
   model->info().rider = rider.Build();
-  model->set_settled(true);
+  Access::SetSettled(*model, true);
   return model;
 }
 

@@ -14,7 +14,7 @@ namespace graft::onnx {
 // but not the file. It is kAborted if the model is so oddly spelled that it takes an image without
 // gaps.
 absl::StatusOr<std::unique_ptr<Model>> ReadModel(std::shared_ptr<const Image> image,
-                                                 std::shared_ptr<ModelOrigin> origin);
+                                                 std::shared_ptr<internal::ModelOrigin> origin);
 
 }  // namespace graft::onnx
 

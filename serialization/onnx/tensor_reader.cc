@@ -228,7 +228,7 @@ std::string_view TensorReader::GatherList(Parts parts, uint32_t field) {
 }
 
 void TensorReader::FindStrings(Parts parts, int64_t count, TensorSpec& spec) {
-  ArenaVector<std::string_view> strings;
+  internal::ArenaVector<std::string_view> strings;
   for (const std::string_view part : parts) {
     for (wire::Reader reader = context_.Open(part); const uint32_t tag = reader.Next();) {
       if (tag == BytesTag(F::kStrings)) {
@@ -245,7 +245,7 @@ void TensorReader::FindStrings(Parts parts, int64_t count, TensorSpec& spec) {
 }
 
 void TensorReader::FindExternalData(Parts parts, TensorSpec& spec) {
-  ArenaVector<Property> properties;
+  internal::ArenaVector<Property> properties;
   for (const std::string_view part : parts) {
     for (wire::Reader reader = context_.Open(part); const uint32_t tag = reader.Next();) {
       if (tag == BytesTag(F::kExternalData)) {

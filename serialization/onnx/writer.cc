@@ -8,7 +8,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "graft/ir/access.h"
 #include "graft/ir/outer_values.h"
+#include "graft/ir/rider_contents.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
 #include "graft/serialization/onnx/fields.h"
@@ -30,7 +32,7 @@ const VarintList* VarintsOf(const Tensor& tensor) {
 uint32_t DataFieldOf(const Tensor& tensor) {
   const uint32_t typed = TypedFieldOf(tensor.element());
   if (typed == TensorField::kStrings) return typed;
-  if ((tensor.rider().flags() & kTypedData) == 0) {
+  if ((RiderFlags(tensor.rider()) & kTypedData) == 0) {
     return BitsOf(tensor.element()) == 0 ? 0 : uint32_t{TensorField::kRaw};
   }
   if (tensor.byte_size() == 0) return 0;
@@ -68,7 +70,7 @@ bool IsZeroOrEmpty(const Attribute& attribute) {
 }
 
 bool IsSpelled(const Type* type) {
-  return type != nullptr && (!type->is_unknown() || (type->rider().flags() & kVerbatim) != 0);
+  return type != nullptr && (!type->is_unknown() || (RiderFlags(type->rider()) & kVerbatim) != 0);
 }
 
 // Describes a model to a wire::Sizer or a wire::Emitter, with fields in the order of their numbers.
@@ -147,7 +149,7 @@ class Encoder {
       WriteValueInfo(F::kOutput, port.name, port.declared_type, port.rider);
     }
     WriteValueInfos(F::kValueInfo, first_declared, strays);
-    if (model_.was_edited() || strays.empty()) {  // Otherwise they were among the strays.
+    if (Access::WasEdited(model_) || strays.empty()) {  // Otherwise they were among the strays.
       for (const auto& [value, type] : OuterDeclarationsOf(graph)) {
         WriteValueInfo(F::kValueInfo, value->name(), type, {});
       }
@@ -265,7 +267,7 @@ class Encoder {
         WriteTensor(SparseField::kIndices, *indices, indices->name(), false);
       }
       for (const int64_t dim : tensor.dims()) out_.Int(SparseField::kDims, dim);
-      out_.Raw(tensor.rider().bytes());
+      out_.Raw(RiderBytes(tensor.rider()));
     });
   }
 
@@ -274,10 +276,10 @@ class Encoder {
     const std::optional<DataLayout::Reference> reference = layout_.Place(tensor, name, may_move);
     const uint32_t data_field = reference ? 0 : DataFieldOf(tensor);
     out_.Message(field, [&] {
-      std::string_view extras = tensor.rider().bytes();
+      std::string_view extras = RiderBytes(tensor.rider());
       std::string filtered;
       if (reference || tensor.is_external()) extras = filtered = WithoutData(extras);
-      RiderCursor rider({Stable(extras), tensor.rider().flags()});
+      RiderCursor rider(MakeRider(Stable(extras), RiderFlags(tensor.rider())));
       for (const int64_t dim : tensor.dims()) out_.Int(F::kDims, dim);
       out_.Int(F::kElement, static_cast<int32_t>(tensor.element()));
       out_.Raw(rider.TakeBelow(F::kName));
@@ -326,16 +328,16 @@ class Encoder {
   // entries back in their order, with the strays; after an edit those might describe other values.
   void WriteValueInfos(uint32_t field, size_t first, std::string_view stray_bytes) {
     const auto place_of = [](const Value* value) {
-      return value->rider().flags() & ~kDeclaredInSubgraph;
+      return RiderFlags(value->rider()) & ~kDeclaredInSubgraph;
     };
     const auto is_earlier = [&](const Value* a, const Value* b) {
       return place_of(a) < place_of(b);
     };
-    const bool is_as_read = !model_.was_edited();
+    const bool is_as_read = !Access::WasEdited(model_);
     if (is_as_read && !std::is_sorted(declared_.begin() + first, declared_.end(), is_earlier)) {
       std::stable_sort(declared_.begin() + first, declared_.end(), is_earlier);
     }
-    RiderCursor strays({Stable(is_as_read ? stray_bytes : std::string_view()), 0});
+    RiderCursor strays(MakeRider(Stable(is_as_read ? stray_bytes : std::string_view()), 0));
     uint32_t place = 0;
     for (size_t index = first; index < declared_.size(); ++index) {
       const Value* value = declared_[index];
@@ -353,12 +355,13 @@ class Encoder {
     out_.Message(field, [&] {
       out_.Bytes(ValueInfoField::kName, name);
       if (IsSpelled(type)) WriteType(ValueInfoField::kType, *type);
-      out_.Raw(rider.bytes());
+      out_.Raw(RiderBytes(rider));
     });
   }
 
   void WriteType(uint32_t field, const Type& type) {
-    if ((type.rider().flags() & kVerbatim) != 0) return out_.Bytes(field, type.rider().bytes());
+    if ((RiderFlags(type.rider()) & kVerbatim) != 0)
+      return out_.Bytes(field, RiderBytes(type.rider()));
     out_.Message(field, [&] {
       if (!type.is_unknown()) out_.Message(FieldOf(type.kind()), [&] { WriteTypeBody(type); });
     });
@@ -441,8 +444,8 @@ ModelWriter::ModelWriter(const Model& model, DataLayout& layout, std::string_vie
 
 absl::Status ModelWriter::status() const {
   const DataLayout::Options& options = layout_.options();
-  if ((model_.info().rider.flags() & kHiddenExternal) != 0 &&
-      !(options.keep && (!options.folder || model_.origin()->IsAt(*options.folder)))) {
+  if ((RiderFlags(model_.info().rider) & kHiddenExternal) != 0 &&
+      !(options.keep && (!options.folder || Access::Origin(model_)->IsAt(*options.folder)))) {
     return Invalid(
         "the model's training information has external tensors, which cannot be moved; "
         "use --keep-data and the same folder");

@@ -17,6 +17,7 @@ graft_library(
     implementation_deps = ["@nanopb"],
     deps = [
         "//ir",
+        "//ir:rider_contents",
         "//serialization/files",
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/hash",

@@ -9,6 +9,7 @@
 
 #include "graft/ir/arena.h"
 #include "graft/ir/rider.h"
+#include "graft/ir/rider_contents.h"
 
 namespace graft {
 
@@ -32,7 +33,7 @@ class RiderBuilder {
   }
 
   std::string_view bytes() const { return bytes_; }
-  Rider Build() const { return {Stable(bytes_), flags_}; }
+  Rider Build() const { return MakeRider(Stable(bytes_), flags_); }
 
  private:
   void AddCopy(std::string_view fields);
@@ -48,7 +49,7 @@ class RiderBuilder {
 // order of their numbers, as protobuf writes them.
 class RiderCursor {
  public:
-  explicit RiderCursor(const Rider& rider) : rest_(rider.bytes()), flags_(rider.flags()) {}
+  explicit RiderCursor(const Rider& rider) : rest_(RiderBytes(rider)), flags_(RiderFlags(rider)) {}
 
   bool Has(uint32_t flag) const { return (flags_ & flag) != 0; }
 

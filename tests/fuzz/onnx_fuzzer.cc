@@ -19,7 +19,7 @@ absl::StatusOr<std::unique_ptr<Model>> LoadWithGaps(const std::string& bytes) {
   const auto file =
       std::make_shared<InputFile>(InputFile::Open(StrCat("/dev/fd/", memory.get())).value());
   return onnx::ReadModel(Image::WithoutWeights(file, wire::OnnxModelSchema(), 2).value(),
-                         std::make_shared<ModelOrigin>("", false));
+                         std::make_shared<internal::ModelOrigin>("", false));
 }
 
 void Fuzz(const std::string& bytes) {

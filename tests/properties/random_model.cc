@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graft/ir/access.h"
 #include "graft/ir/hash.h"
 #include "graft/ir/strings.h"
 
@@ -38,7 +39,7 @@ class Generator {
     for (int i = Below(3); i > 0; --i) info.metadata.push_back({FreshName(), Text()});
     for (int i = Below(3); i > 0; --i) AddFunction();
     FillGraph(model_.graph(), {});
-    model_.set_settled(true);
+    Access::SetSettled(model_, true);
   }
 
  private:

@@ -8,6 +8,7 @@ graft_library(
     srcs = glob(["*.cc"]),
     implementation_deps = [
         "//ir",
+        "//ir:access",
         "//passes:rewriter",
         "//passes/rules:families",
         "//passes/rules/common",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "graft/ir/access.h"
 #include "graft/ir/clone.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
@@ -48,8 +49,8 @@ void KeepResults(Node& node, const Mask& keep) {
     moved.set_name(Stable(old->name()));
     moved.set_declared_type(old->declared_type());
     moved.set_rider(old->rider());
-    moved.set_type(old->type());
-    moved.set_contents(old->contents());
+    Access::SetType(moved, old->type());
+    Access::SetContents(moved, old->contents());
     old->ReplaceAllUsesWith(moved);
   }
   node.ResizeOutputs(count);
