@@ -25,10 +25,12 @@ graft_library(
     ],
     visibility = [
         "//ops:__pkg__",
-        "//passes:__subpackages__",
+        "//passes:__pkg__",
+        "//passes/opset:__pkg__",
     ],
     deps = [
         "//ir",
+        "//ops/views",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",

@@ -43,10 +43,11 @@ Value* RepeatHeads(Value* x, Value* query, const Formula& f) {
 
 // Adds the mask, the causal mask and the mask of padding to `scores`.
 Value* AddMasks(Value* scores, Value* query, Value* keys, const Node& node, const Formula& f) {
+  const AttentionOp op(node);
   Value* zero = f.Like(query, 0);
   Value* masked = f.Like(query, kMasked);
   Value* length = f.Extent(keys, 2);
-  if (Value* mask = node.input(3)) {
+  if (Value* mask = op.attn_mask()) {
     Value* bias = ElementOf(mask) == ElementType::kBool ? f(Op::kWhere, {mask, zero, masked})
                                                         : f.CastLike(mask, query);
     if (!ProvablyEqual(mask->type().dim(-1), keys->type().dim(2))) {
@@ -55,12 +56,12 @@ Value* AddMasks(Value* scores, Value* query, Value* keys, const Node& node, cons
     scores = f(Op::kAdd, {scores, bias});
   }
   Value* columns = f.Iota(length);
-  if (node.Int(Attr::kIsCausal) != 0) {
+  if (op.is_causal()) {
     Value* rows = f.Unsqueeze(f.Iota(f.Extent(query, 2)), {1});
-    if (node.input(4) != nullptr) rows = f(Op::kAdd, {rows, f.Extent(node.input(4), 2)});
+    if (op.past_key() != nullptr) rows = f(Op::kAdd, {rows, f.Extent(op.past_key(), 2)});
     scores = f(Op::kAdd, {scores, f(Op::kWhere, {f(Op::kGreater, {columns, rows}), masked, zero})});
   }
-  if (Value* lengths = node.input(6)) {
+  if (Value* lengths = op.nonpad_kv_seqlen()) {
     Value* is_token = f(Op::kLess, {columns, f.Unsqueeze(lengths, {1, 2, 3})});
     scores = f(Op::kAdd, {scores, f(Op::kWhere, {is_token, zero, masked})});
   }
@@ -86,38 +87,39 @@ void FillRecurrence(Graph& body, bool is_gated, bool is_delta, const Formula& f)
 }  // namespace
 
 Expansion ExpandAttention(const Node& node, const Formula& f) {
-  Value* query = node.input(0);
-  Value* keys = node.input(1);
-  Value* values = node.input(2);
+  const AttentionOp op(node);
+  Value* query = op.query();
+  Value* keys = op.key();
+  Value* values = op.value();
   if (!query->type().has_rank()) return UnknownRank();
-  if (node.input(3) != nullptr && ElementOf(node.input(3)) == ElementType::kUndefined) {
+  if (op.attn_mask() != nullptr && ElementOf(op.attn_mask()) == ElementType::kUndefined) {
     return Invalid("the element type of its mask is unknown");
   }
   const bool is_packed = query->type().rank() == 3;
   if (is_packed) {
-    const int64_t q_heads = node.Int(Attr::kQNumHeads);
-    const int64_t kv_heads = node.Int(Attr::kKvNumHeads);
+    const int64_t q_heads = op.q_num_heads(0);
+    const int64_t kv_heads = op.kv_num_heads(0);
     if (q_heads <= 0 || kv_heads <= 0) return Invalid("it lacks its numbers of heads");
     query = f.Transpose(SplitHeads(query, q_heads, f), {0, 2, 1, 3});
     keys = f.Transpose(SplitHeads(keys, kv_heads, f), {0, 2, 1, 3});
     values = f.Transpose(SplitHeads(values, kv_heads, f), {0, 2, 1, 3});
   }
-  if (node.input(4) != nullptr) keys = f.Concat({node.input(4), keys}, 2);
-  if (node.input(5) != nullptr) values = f.Concat({node.input(5), values}, 2);
+  if (op.past_key() != nullptr) keys = f.Concat({op.past_key(), keys}, 2);
+  if (op.past_value() != nullptr) values = f.Concat({op.past_value(), values}, 2);
 
   // Each factor takes the root of the scale, so that a product of 16-bit floats does not overflow.
-  const Attribute* scale = node.FindAttribute(Attr::kScale);
-  Value* root = scale != nullptr ? f.Like(query, std::sqrt(static_cast<double>(scale->f())))
-                                 : PowerOf(f.Extent(query, 3), -0.25, query, f);
+
+  Value* root = op.has_scale() ? f.Like(query, std::sqrt(static_cast<double>(op.scale(0))))
+                               : PowerOf(f.Extent(query, 3), -0.25, query, f);
   Value* columns = f.Transpose(RepeatHeads(f(Op::kMul, {keys, root}), query, f), {0, 1, 3, 2});
   Value* product = f(Op::kMatMul, {f(Op::kMul, {query, root}), columns});
   Value* capped = product;
-  if (const float softcap = node.Float(Attr::kSoftcap); softcap > 0) {
+  if (const float softcap = op.softcap(); softcap > 0) {
     Value* cap = f.Like(query, softcap);
     capped = f(Op::kMul, {f(Op::kTanh, {f(Op::kDiv, {product, cap})}), cap});
   }
   Value* scores = AddMasks(capped, query, keys, node, f);
-  const auto precision = static_cast<ElementType>(node.Int(Attr::kSoftmaxPrecision));
+  const ElementType precision = op.softmax_precision(ElementType::kUndefined);
   Value* weights = precision == ElementType::kUndefined
                        ? f(Op::kSoftmax, {scores})
                        : f.CastLike(f(Op::kSoftmax, {f.Cast(scores, precision)}), query);
@@ -125,28 +127,29 @@ Expansion ExpandAttention(const Node& node, const Formula& f) {
   if (is_packed) y = JoinHeads(f.Transpose(y, {0, 2, 1, 3}), f);
 
   Value* const stages[] = {product, capped, scores, weights};
-  const int64_t stage = node.Int(Attr::kQkMatmulOutputMode);
+  const int64_t stage = op.qk_matmul_output_mode();
   if (stage < 0 || stage > 3) return Invalid("there is no qk_matmul_output_mode ", stage);
   return Results{y, keys, values, stages[stage]};
 }
 
 Expansion ExpandRotaryEmbedding(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
+  const RotaryEmbeddingOp op(node);
+  Value* x = op.data();
   if (!x->type().has_rank()) return UnknownRank();
   const bool is_packed = x->type().rank() == 3;
   if (is_packed) {
-    if (node.Int(Attr::kNumHeads) <= 0) return Invalid("it lacks its number of heads");
-    x = SplitHeads(x, node.Int(Attr::kNumHeads), f);
+    if (op.num_heads(0) <= 0) return Invalid("it lacks its number of heads");
+    x = SplitHeads(x, op.num_heads(0), f);
   }
   const auto per_token = [&](Value* cache) {
-    if (node.input(3) != nullptr) cache = f(Op::kGather, {cache, node.input(3)});
+    if (op.position_ids() != nullptr) cache = f(Op::kGather, {cache, op.position_ids()});
     return f.Unsqueeze(cache, {is_packed ? 2 : 1});
   };
-  Value* cosine = per_token(node.input(1));
-  Value* sine = per_token(node.input(2));
+  Value* cosine = per_token(op.cos_cache());
+  Value* sine = per_token(op.sin_cache());
 
-  const int64_t partial = node.Int(Attr::kRotaryEmbeddingDim);
-  const bool is_interleaved = node.Int(Attr::kInterleaved) != 0;
+  const int64_t partial = op.rotary_embedding_dim();
+  const bool is_interleaved = op.interleaved();
   Value* last = f.List({3});
   Value* end = partial > 0 ? f.List({partial}) : f.Extent(x, 3);
   Value* half = f(Op::kDiv, {end, f.Int(2)});
@@ -167,70 +170,71 @@ Expansion ExpandRotaryEmbedding(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandCausalConvWithState(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
-  Value* weight = node.input(1);
+  const CausalConvWithStateOp op(node);
+  Value* x = op.data();
+  Value* weight = op.weight();
   const Dim channels = weight->type().dim(0).is_number() ? weight->type().dim(0) : x->type().dim(1);
   if (!channels.is_number()) return Invalid("its number of channels is unknown");
-  const std::string_view activation = node.String(Attr::kActivation, "none");
+  const std::string_view activation = op.activation();
   if (activation != "none" && activation != "silu" && activation != "swish") {
     return Invalid("there is no activation ", Quoted(activation));
   }
   Value* history = nullptr;
-  if (node.input(3) != nullptr) {
-    history = f.Concat({node.input(3), x}, 2);
+  if (op.past_state() != nullptr) {
+    history = f.Concat({op.past_state(), x}, 2);
   } else {
     Value* before = f(Op::kSub, {f.Extent(weight, 2), f.Int(1)});
     history = f(Op::kPad, {x, f.Concat({f.List({0, 0}), before, f.List({0, 0, 0})})});
   }
-  Value* y = f(Op::kConv, {history, weight, node.input(2)},
-               {Attribute::Int(Attr::kGroup, channels.number())});
+  Value* y = f(Op::kConv, {history, weight, op.bias()}, {attr::Group(channels.number())});
   if (activation != "none") y = f(Op::kMul, {y, f(Op::kSigmoid, {y})});
   return Results{
       y, f(Op::kSlice, {history, f.Extent(x, 2), f.List({Formula::kToTheEnd}), f.List({2})})};
 }
 
 Expansion ExpandLinearAttention(const Node& node, const Formula& f) {
-  const int64_t q_heads = node.Int(Attr::kQNumHeads);
-  const int64_t heads = node.Int(Attr::kKvNumHeads);
+  const LinearAttentionOp op(node);
+  const int64_t q_heads = op.q_num_heads(0);
+  const int64_t heads = op.kv_num_heads(0);
   if (heads <= 0 || q_heads <= 0 || q_heads % heads != 0) {
     return Invalid("q_num_heads is not a multiple of kv_num_heads");
   }
-  const std::string_view rule = node.String(Attr::kUpdateRule, "gated_delta");
+  const std::string_view rule = op.update_rule();
   const bool is_gated = rule == "gated" || rule == "gated_delta";
   const bool is_delta = rule == "delta" || rule == "gated_delta";
-  if ((!is_gated && !is_delta && rule != "linear") || is_gated != (node.input(4) != nullptr) ||
-      is_delta != (node.input(5) != nullptr)) {
+  if ((!is_gated && !is_delta && rule != "linear") || is_gated != (op.decay() != nullptr) ||
+      is_delta != (op.beta() != nullptr)) {
     return Invalid("its inputs do not fit the update rule ", Quoted(rule));
   }
 
   // An input in float, with the tokens first and its last axis split in three.
-  const auto by_token = [&](size_t index, int64_t a, int64_t b, int64_t c) {
-    Value* split = f.Regroup(f.Cast(node.input(index), ElementType::kFloat), {0, 0, a, b, c});
+  const auto by_token = [&](Value* input, int64_t a, int64_t b, int64_t c) {
+    Value* split = f.Regroup(f.Cast(input, ElementType::kFloat), {0, 0, a, b, c});
     return f.Transpose(split, {1, 0, 2, 3, 4});
   };
-  Results inputs = {nullptr, by_token(0, heads, q_heads / heads, -1), by_token(1, heads, 1, -1),
-                    by_token(2, heads, 1, -1)};
-  if (is_gated) inputs.push_back(f(Op::kExp, {by_token(4, heads, -1, 1)}));
-  if (is_delta) inputs.push_back(by_token(5, -1, 1, 1));
+  Results inputs = {nullptr, by_token(op.query(), heads, q_heads / heads, -1),
+                    by_token(op.key(), heads, 1, -1), by_token(op.value(), heads, 1, -1)};
+  if (is_gated) inputs.push_back(f(Op::kExp, {by_token(op.decay(), heads, -1, 1)}));
+  if (is_delta) inputs.push_back(by_token(op.beta(), -1, 1, 1));
   Value* key_size = f.Extent(inputs[2], 4);
-  Value* past = node.input(3);
+  Value* past = op.past_state();
   inputs[0] = past != nullptr
                   ? f.Cast(past, ElementType::kFloat)
-                  : f(Op::kConstantOfShape, {f.Concat({f.Extent(node.input(0), 0), f.List({heads}),
+                  : f(Op::kConstantOfShape, {f.Concat({f.Extent(op.query(), 0), f.List({heads}),
                                                        key_size, f.Extent(inputs[3], 4)})});
 
   const Attribute body = f.Body(
       "linear_attention", [&](Graph& graph) { FillRecurrence(graph, is_gated, is_delta, f); });
   const auto num_scanned = static_cast<int64_t>(inputs.size() - 1);
-  const Node& scan = f.builder().AddNode(
-      Op::kScan, inputs, {body, Attribute::Int(Attr::kNumScanInputs, num_scanned)}, 2);
+  const Node& scan =
+      f.builder().AddNode(Op::kScan, inputs, {body, attr::NumScanInputs(num_scanned)}, 2);
 
-  const float scale = node.Float(Attr::kScale);
+  const float scale = op.scale();
   Value* y = f.Regroup(f.Transpose(scan.output(1), {1, 0, 2, 3, 4}), {0, 0, -1});
   y = f(Op::kMul,
         {y, scale != 0 ? f.Like(inputs[1], scale) : PowerOf(key_size, -0.5, inputs[1], f)});
-  return Results{f.CastLike(y, node.input(0)),
-                 f.CastLike(scan.output(0), past != nullptr ? past : node.input(0))};
+  return Results{f.CastLike(y, op.query()),
+                 f.CastLike(scan.output(0), past != nullptr ? past : op.query())};
 }
 
 }  // namespace graft::internal

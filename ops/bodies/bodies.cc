@@ -14,62 +14,41 @@
 namespace graft::internal {
 namespace {
 
-using Definition = Expansion (*)(const Node& node, const Formula& f);
+struct Definition {
+  Op op;
+  Expansion (*expand)(const Node& node, const Formula& f);
+};
 
-// Null for an operator whose body is text.
-Definition DefinitionOf(Op op) {
-  switch (op) {
-    case Op::kAffineGrid:
-      return ExpandAffineGrid;
-    case Op::kAttention:
-      return ExpandAttention;
-    case Op::kBernoulli:
-      return ExpandBernoulli;
-    case Op::kBlackmanWindow:
-    case Op::kHammingWindow:
-    case Op::kHannWindow:
-      return ExpandWindow;
-    case Op::kCastLike:
-      return ExpandCastLike;
-    case Op::kCausalConvWithState:
-      return ExpandCausalConvWithState;
-    case Op::kCenterCropPad:
-      return ExpandCenterCropPad;
-    case Op::kClip:
-      return ExpandClip;
-    case Op::kGroupNormalization:
-      return ExpandGroupNormalization;
-    case Op::kLayerNormalization:
-      return ExpandLayerNormalization;
-    case Op::kLinearAttention:
-      return ExpandLinearAttention;
-    case Op::kLogSoftmax:
-    case Op::kSoftmax:
-      return ExpandSoftmax;
-    case Op::kNegativeLogLikelihoodLoss:
-      return ExpandNegativeLogLikelihoodLoss;
-    case Op::kRMSNormalization:
-      return ExpandRmsNormalization;
-    case Op::kRange:
-      return ExpandRange;
-    case Op::kReduceL1:
-    case Op::kReduceL2:
-    case Op::kReduceLogSum:
-    case Op::kReduceLogSumExp:
-    case Op::kReduceSumSquare:
-      return ExpandReduction;
-    case Op::kRotaryEmbedding:
-      return ExpandRotaryEmbedding;
-    case Op::kSequenceMap:
-      return ExpandSequenceMap;
-    case Op::kShrink:
-      return ExpandShrink;
-    case Op::kSoftmaxCrossEntropyLoss:
-      return ExpandSoftmaxCrossEntropyLoss;
-    default:
-      return nullptr;
-  }
-}
+// The other operators have their bodies as text.
+constexpr Definition kDefinitions[] = {
+    {Op::kAffineGrid, ExpandAffineGrid},
+    {Op::kAttention, ExpandAttention},
+    {Op::kBernoulli, ExpandBernoulli},
+    {Op::kBlackmanWindow, ExpandWindow},
+    {Op::kCastLike, ExpandCastLike},
+    {Op::kCausalConvWithState, ExpandCausalConvWithState},
+    {Op::kCenterCropPad, ExpandCenterCropPad},
+    {Op::kClip, ExpandClip},
+    {Op::kGroupNormalization, ExpandGroupNormalization},
+    {Op::kHammingWindow, ExpandWindow},
+    {Op::kHannWindow, ExpandWindow},
+    {Op::kLayerNormalization, ExpandLayerNormalization},
+    {Op::kLinearAttention, ExpandLinearAttention},
+    {Op::kLogSoftmax, ExpandSoftmax},
+    {Op::kNegativeLogLikelihoodLoss, ExpandNegativeLogLikelihoodLoss},
+    {Op::kRMSNormalization, ExpandRmsNormalization},
+    {Op::kRange, ExpandRange},
+    {Op::kReduceL1, ExpandReduction},
+    {Op::kReduceL2, ExpandReduction},
+    {Op::kReduceLogSum, ExpandReduction},
+    {Op::kReduceLogSumExp, ExpandReduction},
+    {Op::kReduceSumSquare, ExpandReduction},
+    {Op::kRotaryEmbedding, ExpandRotaryEmbedding},
+    {Op::kSequenceMap, ExpandSequenceMap},
+    {Op::kShrink, ExpandShrink},
+    {Op::kSoftmax, ExpandSoftmax},
+    {Op::kSoftmaxCrossEntropyLoss, ExpandSoftmaxCrossEntropyLoss},
+};
 
 // What a Constant node gives at `call`. A reference is to a float or a list of ints.
 Value* BindConstant(const Attribute& value, const Node& call, const Formula& f) {
@@ -117,14 +96,16 @@ absl::StatusOr<Results> Bodies::Expand(const Node& node, const Formula& f) {
       return Invalid("its attribute ", Quoted(attribute.name()), " differs from call to call");
     }
   }
-  if (const Definition definition = DefinitionOf(node.op())) return definition(node, f);
+  for (const Definition& definition : kDefinitions) {
+    if (definition.op == node.op()) return definition.expand(node, f);
+  }
 
   if (texts_ == nullptr) {
     auto texts = std::make_unique<Model>();
     GRAFT_RETURN_IF_ERROR(ParseFunctions(kBodyTexts, *texts).status());
     texts_ = std::move(texts);
   }
-  const bool is_tanh = node.op() == Op::kGelu && node.String(Attr::kApproximate) == "tanh";
+  const bool is_tanh = node.op() == Op::kGelu && GeluOp(node).approximate() == "tanh";
   const Function* text =
       texts_->OpNameOf("body", is_tanh ? "TanhGelu" : NameOf(node.op())).function;
   assert(text != nullptr);

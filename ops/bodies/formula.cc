@@ -68,7 +68,7 @@ Attribute Formula::Body(std::string_view name, absl::FunctionRef<void(Graph&)> f
   builder_.InsertBefore(body.return_node());
   fill(body);
   builder_.InsertBefore(position_);
-  return Attribute::OfGraph(Attr::kBody, body);
+  return attr::Body(body);
 }
 
 Value* Formula::Like(Value* like, double element) const {
@@ -97,15 +97,15 @@ Value* Formula::CastLike(Value* x, Value* like) const {
 
 Value* Formula::Extent(Value* x, int64_t axis) const {
   if (const Dim dim = x->type().dim(axis); dim.is_number()) return List({dim.number()});
-  const Attribute start = Attribute::Int(Attr::kStart, axis);
+  const Attribute start = attr::Start(axis);
   if (axis == -1 || axis == kToTheEnd) return (*this)(Op::kShape, {x}, {start});
-  return (*this)(Op::kShape, {x}, {Attribute::Int(Attr::kEnd, axis + 1), start});
+  return (*this)(Op::kShape, {x}, {attr::End(axis + 1), start});
 }
 
 Value* Formula::Volume(Value* x, int64_t first) const {
   const Formula& f = *this;
   if (x->type().rank() <= first) {
-    Value* extents = f(Op::kShape, {x}, {Attribute::Int(Attr::kStart, first)});
+    Value* extents = f(Op::kShape, {x}, {attr::Start(first)});
     return Reduce(Op::kReduceProd, Concat({extents, List({1})}), nullptr, true);
   }
   Value* volume = Extent(x, first);
@@ -129,13 +129,13 @@ Value* Formula::Reshape(Value* x, Value* shape) const {
   const bool allows_zero = final_opset_ >= kAllowZeroSince || exact_ ||
                            shape->constant() != nullptr || x->type().count() == 0;
   if (HasNoZero(shape) || !allows_zero) return (*this)(Op::kReshape, {x, shape});
-  return (*this)(Op::kReshape, {x, shape}, {Attribute::Int(Attr::kAllowzero, 1)});
+  return (*this)(Op::kReshape, {x, shape}, {attr::Allowzero(true)});
 }
 
 Value* Formula::ReshapeTail(Value* x, int64_t num_kept, Value* tail) const {
   const Formula& f = *this;
   if (HasNoZero(tail)) return f(Op::kReshape, {x, Concat({List(IntList(num_kept, 0)), tail})});
-  return Reshape(x, Concat({f(Op::kShape, {x}, {Attribute::Int(Attr::kEnd, num_kept)}), tail}));
+  return Reshape(x, Concat({f(Op::kShape, {x}, {attr::End(num_kept)}), tail}));
 }
 
 Value* Formula::Regroup(Value* x, Ints shape) const {

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "graft/ir/builder.h"
 #include "graft/ir/clone.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::internal {
 
@@ -68,7 +69,7 @@ class Formula {
   Value* Regroup(Value* x, Ints shape) const;
   Value* Transpose(Value* x, Ints perm) const { return builder_.Transpose(x, perm); }
   Value* Concat(Inputs parts, int64_t axis = 0) const {
-    return (*this)(Op::kConcat, parts, {Attribute::Int(Attr::kAxis, axis)});
+    return (*this)(Op::kConcat, parts, {attr::Axis(axis)});
   }
   Value* Squeeze(Value* x, Ints axes) const { return (*this)(Op::kSqueeze, {x, List(axes)}); }
   Value* Unsqueeze(Value* x, Ints axes) const { return (*this)(Op::kUnsqueeze, {x, List(axes)}); }
@@ -76,7 +77,7 @@ class Formula {
   Value* PadTo(Value* x, Value* length, double filler) const;
   // Null `axes` means all.
   Value* Reduce(Op op, Value* x, Value* axes, bool keep_dims) const {
-    return (*this)(op, {x, axes}, {Attribute::Int(Attr::kKeepdims, keep_dims ? 1 : 0)});
+    return (*this)(op, {x, axes}, {attr::Keepdims(keep_dims)});
   }
 
  private:

@@ -9,12 +9,11 @@
 namespace graft::internal {
 namespace {
 
-constexpr float kDefaultEpsilon = 1e-5F;
-
 // The axes from the node's `axis` to the last.
 Value* TrailingAxes(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
-  int64_t axis = node.Int(Attr::kAxis, -1);
+  const LayerNormalizationOp op(node);
+  Value* x = op.data();
+  int64_t axis = op.axis();
   // onnxruntime does not reduce a negative axis of an empty tensor, which shows in the statistics.
   if (node.num_outputs() > 1) axis += axis < 0 && x->type().has_rank() ? x->type().rank() : 0;
   const int64_t end = axis < 0 ? 0 : x->type().rank();
@@ -26,28 +25,24 @@ Value* TrailingAxes(const Node& node, const Formula& f) {
   return f(Op::kRange, {f.Int(axis), f(Op::kSize, {f(Op::kShape, {x})}), f.Int(1)});
 }
 
-ElementType StashType(const Node& node) {
-  return static_cast<ElementType>(node.Int(Attr::kStashType, 1));
-}
-
 // The first input in the type for statistics. Doubles stay, as they do in onnxruntime.
 Value* Stashed(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
-  return ElementOf(x) == ElementType::kDouble ? x : f.Cast(x, StashType(node));
+  const LayerNormalizationOp op(node);
+  Value* x = op.data();
+  return ElementOf(x) == ElementType::kDouble ? x : f.Cast(x, op.stash_type());
 }
 
 // sqrt(mean(x * x) + epsilon).
 Value* RootMeanSquare(Value* x, Value* axes, const Node& node, const Formula& f) {
   Value* mean = f.Reduce(Op::kReduceMean, f(Op::kMul, {x, x}), axes, true);
-  return f(Op::kSqrt,
-           {f(Op::kAdd, {mean, f.Like(x, node.Float(Attr::kEpsilon, kDefaultEpsilon))})});
+  return f(Op::kSqrt, {f(Op::kAdd, {mean, f.Like(x, LayerNormalizationOp(node).epsilon())})});
 }
 
 // Taking out the maximum keeps Exp from overflowing. An infinite one would make NaNs.
 Value* LogSumExp(Value* x, const Node& node, const Formula& f) {
-  Value* axes = node.input(1);
-  const Attribute noop =
-      Attribute::Int(Attr::kNoopWithEmptyAxes, node.Int(Attr::kNoopWithEmptyAxes));
+  const ReduceOp op(node);
+  Value* axes = op.axes_input();
+  const Attribute noop = attr::NoopWithEmptyAxes(op.noop_with_empty_axes());
   const double largest = LargestFinite(ElementOf(x));
   Value* shift =
       f(Op::kClip, {f(Op::kReduceMax, {x, axes}, {noop}), f.Like(x, -largest), f.Like(x, largest)});
@@ -59,9 +54,10 @@ Value* LogSumExp(Value* x, const Node& node, const Formula& f) {
 }  // namespace
 
 Expansion ExpandReduction(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
+  const ReduceOp op(node);
+  Value* x = op.data();
   const auto sum = [&](Value* terms) {
-    return f(Op::kReduceSum, {terms, node.input(1)}, node.attributes());
+    return f(Op::kReduceSum, {terms, op.axes_input()}, node.attributes());
   };
   if (node.op() == Op::kReduceL1) return Results{sum(f(Op::kAbs, {x}))};
   if (node.op() == Op::kReduceSumSquare) return Results{sum(f(Op::kMul, {x, x}))};
@@ -80,8 +76,9 @@ Expansion ExpandReduction(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandSoftmax(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
-  Value* axes = f.List({node.Int(Attr::kAxis, -1)});
+  const SoftmaxOp op(node);
+  Value* x = op.data();
+  Value* axes = f.List({op.axis()});
   Value* shifted = f(Op::kSub, {x, f.Reduce(Op::kReduceMax, x, axes, true)});
   Value* terms = f(Op::kExp, {shifted});
   Value* sum = f.Reduce(Op::kReduceSum, terms, axes, true);
@@ -90,53 +87,56 @@ Expansion ExpandSoftmax(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandLayerNormalization(const Node& node, const Formula& f) {
+  const LayerNormalizationOp op(node);
   Value* axes = TrailingAxes(node, f);
   Value* x = Stashed(node, f);
   Value* mean = f.Reduce(Op::kReduceMean, x, axes, true);
   Value* centered = f(Op::kSub, {x, mean});
   Value* deviation = RootMeanSquare(centered, axes, node, f);
-  Value* normalized = f.CastLike(f(Op::kDiv, {centered, deviation}), node.input(0));
-  Value* y = f(Op::kMul, {normalized, node.input(1)});
-  if (node.input(2) != nullptr) y = f(Op::kAdd, {y, node.input(2)});
-  return Results{y, f.Cast(mean, StashType(node)),
-                 f.Cast(f(Op::kReciprocal, {deviation}), StashType(node))};
+  Value* normalized = f.CastLike(f(Op::kDiv, {centered, deviation}), op.data());
+  Value* y = f(Op::kMul, {normalized, op.scale()});
+  if (op.bias() != nullptr) y = f(Op::kAdd, {y, op.bias()});
+  return Results{y, f.Cast(mean, op.stash_type()),
+                 f.Cast(f(Op::kReciprocal, {deviation}), op.stash_type())};
 }
 
 Expansion ExpandRmsNormalization(const Node& node, const Formula& f) {
+  const LayerNormalizationOp op(node);
   Value* axes = TrailingAxes(node, f);
   Value* x = Stashed(node, f);
   Value* normalized = f(Op::kDiv, {x, RootMeanSquare(x, axes, node, f)});
-  return Results{f(Op::kMul, {f.CastLike(normalized, node.input(1)), node.input(1)})};
+  return Results{f(Op::kMul, {f.CastLike(normalized, op.scale()), op.scale()})};
 }
 
 Expansion ExpandGroupNormalization(const Node& node, const Formula& f) {
-  if (node.Int(Attr::kNumGroups) <= 0) return Invalid("its number of groups is not positive");
-  Value* x = node.input(0);
+  const GroupNormalizationOp op(node);
+  if (op.num_groups(0) <= 0) return Invalid("its number of groups is not positive");
+  Value* x = op.data();
   Value* axes = f.List({2});
-  Value* groups = f.Regroup(Stashed(node, f), {0, node.Int(Attr::kNumGroups), -1});
+  Value* groups = f.Regroup(Stashed(node, f), {0, op.num_groups(0), -1});
   Value* centered = f(Op::kSub, {groups, f.Reduce(Op::kReduceMean, groups, axes, true)});
   Value* normalized = f(Op::kDiv, {centered, RootMeanSquare(centered, axes, node, f)});
   Value* tail = f.Concat({f.Extent(x, 1), f.Volume(x, 2)});
   Value* channels = f.ReshapeTail(f.CastLike(normalized, x), 1, tail);
-  Value* scaled = f(Op::kMul, {channels, f.Unsqueeze(node.input(1), {1})});
-  Value* shifted = f(Op::kAdd, {scaled, f.Unsqueeze(node.input(2), {1})});
+  Value* scaled = f(Op::kMul, {channels, f.Unsqueeze(op.scale(), {1})});
+  Value* shifted = f(Op::kAdd, {scaled, f.Unsqueeze(op.bias(), {1})});
   return Results{f.Reshape(shifted, f(Op::kShape, {x}))};
 }
 
 Expansion ExpandNegativeLogLikelihoodLoss(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
-  Value* classes = f.Cast(node.input(1), ElementType::kInt64);
+  const LossOp op(node);
+  Value* x = op.data();
+  Value* classes = f.Cast(op.labels(), ElementType::kInt64);
   Value* is_ignored = nullptr;
-  if (const Attribute* ignored = node.FindAttribute(Attr::kIgnoreIndex)) {
-    is_ignored = f(Op::kEqual, {classes, f.Int(ignored->i())});
+  if (op.has_ignore_index()) {
+    is_ignored = f(Op::kEqual, {classes, f.Int(op.ignore_index(0))});
     classes = f(Op::kWhere, {is_ignored, f.Int(0), classes});
   }
-  Value* picked =
-      f(Op::kGatherElements, {x, f.Unsqueeze(classes, {1})}, {Attribute::Int(Attr::kAxis, 1)});
+  Value* picked = f(Op::kGatherElements, {x, f.Unsqueeze(classes, {1})}, {attr::Axis(1)});
   Value* loss = f(Op::kNeg, {f.Squeeze(picked, {1})});
   Value* weights = nullptr;
-  if (node.input(2) != nullptr) {
-    weights = f(Op::kGather, {node.input(2), classes});
+  if (op.weights() != nullptr) {
+    weights = f(Op::kGather, {op.weights(), classes});
     loss = f(Op::kMul, {loss, weights});
   }
   if (is_ignored != nullptr) {
@@ -145,7 +145,7 @@ Expansion ExpandNegativeLogLikelihoodLoss(const Node& node, const Formula& f) {
     weights = f(Op::kWhere, {is_ignored, zero, weights != nullptr ? weights : f.Like(x, 1)});
   }
 
-  const std::string_view reduction = node.String(Attr::kReduction, "mean");
+  const std::string_view reduction = op.reduction();
   if (reduction == "none") return Results{loss};
   if (reduction == "sum") return Results{f.Reduce(Op::kReduceSum, loss, nullptr, false)};
   if (reduction != "mean") return Invalid("there is no reduction ", Quoted(reduction));
@@ -155,9 +155,10 @@ Expansion ExpandNegativeLogLikelihoodLoss(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandSoftmaxCrossEntropyLoss(const Node& node, const Formula& f) {
-  Value* log_probabilities = f(Op::kLogSoftmax, {node.input(0)}, {Attribute::Int(Attr::kAxis, 1)});
-  return Results{f(Op::kNegativeLogLikelihoodLoss,
-                   {log_probabilities, node.input(1), node.input(2)}, node.attributes()),
+  const LossOp op(node);
+  Value* log_probabilities = f(Op::kLogSoftmax, {op.data()}, {attr::Axis(1)});
+  return Results{f(Op::kNegativeLogLikelihoodLoss, {log_probabilities, op.labels(), op.weights()},
+                   node.attributes()),
                  log_probabilities};
 }
 

@@ -27,20 +27,19 @@ Value* PixelCenters(Value* count, bool align_corners, const Formula& f) {
 Value* CountUp(Value* count, const Formula& f) {
   const auto filled = [&](ElementType element) {
     const Tensor& one = TensorOfInts(f.builder().model(), element, {1}, {1});
-    return f(Op::kConstantOfShape, {count}, {Attribute::OfTensor(Attr::kValue, one)});
+    return f(Op::kConstantOfShape, {count}, {attr::Value(one)});
   };
   if (f.final_opset() < kCumSumSince) {
     return f.Squeeze(f(Op::kNonZero, {filled(ElementType::kFloat)}), {0});
   }
-  return f(Op::kCumSum, {filled(ElementType::kInt64), f.Int(0)},
-           {Attribute::Int(Attr::kExclusive, 1)});
+  return f(Op::kCumSum, {filled(ElementType::kInt64), f.Int(0)}, {attr::Exclusive(true)});
 }
 
 // Fills the body of the Loop that stands for a SequenceMap.
 void MapOneElement(const Node& node, absl::Span<const ElementType> elements, Graph& body,
                    const Formula& f) {
   TypePool& types = body.model().types();
-  const Graph& mapping = *node.Subgraph(Attr::kBody);
+  const Graph& mapping = *SequenceMapOp(node).body();
   const Type& flag = types.Tensor(ElementType::kBool, {});
   Value& index = body.AddInput({}, &types.Tensor(ElementType::kInt64, {}));
   body.AddOutput(&body.AddInput({}, &flag), {}, &flag);
@@ -63,8 +62,9 @@ void MapOneElement(const Node& node, absl::Span<const ElementType> elements, Gra
 }  // namespace
 
 Expansion ExpandAffineGrid(const Node& node, const Formula& f) {
-  Value* theta = node.input(0);
-  Value* size = node.input(1);
+  const AffineGridOp op(node);
+  Value* theta = op.theta();
+  Value* size = op.size();
   const auto has_axes = [&](int64_t count) {
     return theta->type().dim(1).Is(count) || size->type().dim(0).Is(count + 2);
   };
@@ -74,15 +74,14 @@ Expansion ExpandAffineGrid(const Node& node, const Formula& f) {
   IntList spatial(num_axes);
   std::iota(spatial.begin(), spatial.end(), 1);
   const auto column = [&](int64_t index) {
-    return f.Unsqueeze(f(Op::kGather, {theta, f.Int(index)}, {Attribute::Int(Attr::kAxis, 2)}),
-                       spatial);
+    return f.Unsqueeze(f(Op::kGather, {theta, f.Int(index)}, {attr::Axis(2)}), spatial);
   };
   // Coordinate 0 runs along the last axis. The sum broadcasts to the whole grid.
   Value* grid = column(num_axes);
   IntList shape = {-1, 1};
   for (int64_t i = 0; i < num_axes; ++i, shape.push_back(1)) {
     Value* count = f(Op::kGather, {size, f.List({num_axes + 1 - i})});
-    Value* centers = PixelCenters(count, node.Int(Attr::kAlignCorners) != 0, f);
+    Value* centers = PixelCenters(count, op.align_corners(), f);
     grid =
         f(Op::kAdd, {grid, f(Op::kMul, {f.Regroup(f.CastLike(centers, theta), shape), column(i)})});
   }
@@ -90,32 +89,35 @@ Expansion ExpandAffineGrid(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandBernoulli(const Node& node, const Formula& f) {
-  Value* chance = node.input(0);
+  const BernoulliOp op(node);
+  Value* chance = op.data();
   if (ElementOf(chance) != ElementType::kDouble) chance = f.Cast(chance, ElementType::kFloat);
   const Attribute* seed = node.FindAttribute(Attr::kSeed);
   Value* draw = f(Op::kRandomUniformLike, {chance}, {seed, seed != nullptr ? 1U : 0U});
   Value* hit = f(Op::kLess, {draw, chance});
-  const Attribute* type = node.FindAttribute(Attr::kDtype);
-  return Results{type != nullptr ? f.Cast(hit, static_cast<ElementType>(type->i()))
-                                 : f.CastLike(hit, node.input(0))};
+
+  return Results{op.has_dtype() ? f.Cast(hit, op.dtype(ElementType::kUndefined))
+                                : f.CastLike(hit, op.data())};
 }
 
 Expansion ExpandCastLike(const Node& node, const Formula& f) {
-  const ElementType to = ElementOf(node.input(1));
+  const CastOp op(node);
+  const ElementType to = ElementOf(op.target_type());
   if (to == ElementType::kUndefined) return UnknownElement();
   std::vector<Attribute> attributes(node.attributes().begin(), node.attributes().end());
-  attributes.push_back(Attribute::Int(Attr::kTo, static_cast<int64_t>(to)));
-  return Results{f(Op::kCast, {node.input(0)}, attributes)};
+  attributes.push_back(attr::To(to));
+  return Results{f(Op::kCast, {op.data()}, attributes)};
 }
 
 Expansion ExpandCenterCropPad(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
-  IntList axis_list(node.Ints(Attr::kAxes).begin(), node.Ints(Attr::kAxes).end());
+  const CenterCropPadOp op(node);
+  Value* x = op.data();
+  IntList axis_list(op.axes().begin(), op.axes().end());
   for (int64_t& axis : axis_list) axis += axis < 0 && x->type().has_rank() ? x->type().rank() : 0;
   Value* axes = axis_list.empty() ? nullptr : f.List(axis_list);
   Value* have = f(Op::kShape, {x});
   if (axes != nullptr) have = f(Op::kGather, {have, axes});
-  Value* want = f.Cast(node.input(1), ElementType::kInt64);
+  Value* want = f.Cast(op.shape(), ElementType::kInt64);
 
   Value* padded_size = f(Op::kMax, {have, want});
   Value* missing = f(Op::kSub, {padded_size, have});
@@ -132,28 +134,29 @@ Expansion ExpandClip(const Node& node, const Formula& f) {
   const auto scalar = [&](Value* bound) {
     return bound->type().rank() > 0 ? f.Regroup(bound, {}) : bound;
   };
-  for (const size_t index : {1, 2}) {
-    const Op op = index == 1 ? Op::kMax : Op::kMin;
+  for (const size_t index : {ClipOp::kMin, ClipOp::kMax}) {
+    const Op op = index == ClipOp::kMin ? Op::kMax : Op::kMin;
     if (node.input(index) != nullptr) {
       y = f(op, {y, scalar(node.input(index))});
     } else if (IsFloat(ElementOf(y))) {  // An absent bound still makes an infinity finite.
       const double largest = LargestFinite(ElementOf(y));
-      y = f(op, {y, f.Like(y, index == 1 ? -largest : largest)});
+      y = f(op, {y, f.Like(y, op == Op::kMax ? -largest : largest)});
     }
   }
   return Results{y};
 }
 
 Expansion ExpandRange(const Node& node, const Formula& f) {
-  const ElementType element = ElementOf(node.input(0));
+  const RangeOp op(node);
+  const ElementType element = ElementOf(op.start());
   if (element == ElementType::kUndefined) return UnknownElement();
   ElementType wide = IsInteger(element) ? ElementType::kInt64 : element;
   if (IsFloat(element) && BitsOf(element) == 16) {
-    wide = static_cast<ElementType>(node.Int(Attr::kStashType, 1));
+    wide = op.stash_type();
   }
-  Value* start = f.Cast(node.input(0), wide);
-  Value* delta = f.Cast(node.input(2), wide);
-  Value* span = f(Op::kSub, {f.Cast(node.input(1), wide), start});
+  Value* start = f.Cast(op.start(), wide);
+  Value* delta = f.Cast(op.delta(), wide);
+  Value* span = f(Op::kSub, {f.Cast(op.limit(), wide), start});
   Value* count = nullptr;
   if (IsInteger(element)) {
     Value* almost_a_step = f(Op::kSub, {delta, f(Op::kSign, {delta})});
@@ -173,7 +176,7 @@ Expansion ExpandRange(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandSequenceMap(const Node& node, const Formula& f) {
-  const Graph& mapping = *node.Subgraph(Attr::kBody);
+  const Graph& mapping = *SequenceMapOp(node).body();
   if (mapping.inputs().size() != node.num_inputs() || mapping.num_outputs() != node.num_outputs()) {
     return Invalid("its body has other numbers of inputs and outputs");
   }
@@ -189,8 +192,7 @@ Expansion ExpandSequenceMap(const Node& node, const Formula& f) {
     if (element == ElementType::kUndefined && declared != nullptr) element = declared->element();
     if (element == ElementType::kUndefined) return UnknownElement();
     elements.push_back(element);
-    inputs.push_back(
-        f(Op::kSequenceEmpty, {}, {Attribute::Int(Attr::kDtype, static_cast<int64_t>(element))}));
+    inputs.push_back(f(Op::kSequenceEmpty, {}, {attr::Dtype(element)}));
   }
   const Attribute body =
       f.Body("sequence_map", [&](Graph& graph) { MapOneElement(node, elements, graph, f); });
@@ -199,12 +201,13 @@ Expansion ExpandSequenceMap(const Node& node, const Formula& f) {
 }
 
 Expansion ExpandShrink(const Node& node, const Formula& f) {
-  Value* x = node.input(0);
+  const ShrinkOp op(node);
+  Value* x = op.data();
   const ElementType element = ElementOf(x);
   if (element == ElementType::kUndefined) return UnknownElement();
   if (IsInteger(element)) x = f.Cast(x, ElementType::kDouble);
-  const float threshold = node.Float(Attr::kLambd, 0.5F);
-  Value* bias = f.Like(x, node.Float(Attr::kBias));
+  const float threshold = op.lambd();
+  Value* bias = f.Like(x, op.bias());
   Value* above = f(Op::kWhere, {f(Op::kGreater, {x, f.Like(x, threshold)}), f(Op::kSub, {x, bias}),
                                 f.Like(x, 0)});
   Value* y =
@@ -214,14 +217,15 @@ Expansion ExpandShrink(const Node& node, const Formula& f) {
 
 // a0 - a1 * cos(angle) + a2 * cos(2 * angle).
 Expansion ExpandWindow(const Node& node, const Formula& f) {
+  const CosineWindowOp op(node);
   const bool is_blackman = node.op() == Op::kBlackmanWindow;
   const bool is_hamming = node.op() == Op::kHammingWindow;
   const double a1 = is_hamming ? 21.0 / 46 : 0.5;
   const double a2 = is_blackman ? 0.08 : 0;
 
-  Value* size = f.Cast(node.input(0), ElementType::kFloat);
+  Value* size = f.Cast(op.size(), ElementType::kFloat);
   const auto number = [&](double value) { return f.Like(size, value); };
-  Value* period = node.Int(Attr::kPeriodic, 1) != 0 ? size : f(Op::kSub, {size, number(1)});
+  Value* period = op.periodic() ? size : f(Op::kSub, {size, number(1)});
   Value* angle = f(Op::kMul, {f(Op::kRange, {number(0), size, number(1)}),
                               f(Op::kDiv, {number(2 * kPi), period})});
   Value* y = f(Op::kSub, {number(1 - a1 - a2), f(Op::kMul, {f(Op::kCos, {angle}), number(a1)})});
@@ -229,7 +233,7 @@ Expansion ExpandWindow(const Node& node, const Formula& f) {
     Value* overtone = f(Op::kCos, {f(Op::kAdd, {angle, angle})});
     y = f(Op::kAdd, {y, f(Op::kMul, {overtone, number(a2)})});
   }
-  return Results{f.Cast(y, static_cast<ElementType>(node.Int(Attr::kOutputDatatype, 1)))};
+  return Results{f.Cast(y, op.output_datatype())};
 }
 
 }  // namespace graft::internal

@@ -6,6 +6,7 @@
 #include "graft/ir/caffe2/fills.h"
 #include "graft/ops/caffe2/translation.h"
 #include "graft/ops/dim_math.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::caffe2 {
 namespace {
@@ -16,17 +17,16 @@ absl::Status Plain(const OpView& op) {
 }
 
 absl::Status WithAlpha(const OpView& op, Op onnx, float alpha) {
-  return op.Result(
-      op.out().Add(onnx, {op.In(0)}, {Attribute::Float(Attr::kAlpha, op.Float("alpha", alpha))}));
+  return op.Result(op.out().Add(onnx, {op.In(0)}, {attr::Alpha(op.Float("alpha", alpha))}));
 }
 absl::Status LeakyRelu(const OpView& op) { return WithAlpha(op, Op::kLeakyRelu, 0.01F); }
 absl::Status Elu(const OpView& op) { return WithAlpha(op, Op::kElu, 1); }
 absl::Status ThresholdedRelu(const OpView& op) { return WithAlpha(op, Op::kThresholdedRelu, 1); }
 
 absl::Status HardSigmoid(const OpView& op) {
-  return op.Result(op.out().Add(Op::kHardSigmoid, {op.In(0)},
-                                {Attribute::Float(Attr::kAlpha, op.Float("alpha", 0.2F)),
-                                 Attribute::Float(Attr::kBeta, op.Float("beta", 0.5F))}));
+  return op.Result(
+      op.out().Add(Op::kHardSigmoid, {op.In(0)},
+                   {attr::Alpha(op.Float("alpha", 0.2F)), attr::Beta(op.Float("beta", 0.5F))}));
 }
 
 absl::Status Swish(const OpView& op) {
@@ -53,9 +53,9 @@ absl::Status Rsqrt(const OpView& op) {
 }
 
 absl::Status Selu(const OpView& op) {
-  return op.Result(op.out().Add(Op::kSelu, {op.In(0)},
-                                {Attribute::Float(Attr::kAlpha, op.Float("alpha", 1.67326324F)),
-                                 Attribute::Float(Attr::kGamma, op.Float("scale", 1.05070099F))}));
+  return op.Result(op.out().Add(
+      Op::kSelu, {op.In(0)},
+      {attr::Alpha(op.Float("alpha", 1.67326324F)), attr::Gamma(op.Float("scale", 1.05070099F))}));
 }
 
 absl::Status Gelu(const OpView& op) {
@@ -192,10 +192,8 @@ absl::Status SumElements(const OpView& op) {
 
 absl::Status ArgExtreme(const OpView& op) {
   GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", -1, op.Rank(0)));
-  return op.Result(
-      op.out().Add(op.type() == "ArgMax" ? Op::kArgMax : Op::kArgMin, {op.In(0)},
-                   {Attribute::Int(Attr::kAxis, axis),
-                    Attribute::Int(Attr::kKeepdims, op.Int("keepdims", 1) != 0 ? 1 : 0)}));
+  return op.Result(op.out().Add(op.type() == "ArgMax" ? Op::kArgMax : Op::kArgMin, {op.In(0)},
+                                {attr::Axis(axis), attr::Keepdims(op.Int("keepdims", 1) != 0)}));
 }
 
 absl::Status Normalize(const OpView& op) {
@@ -209,11 +207,11 @@ absl::Status Normalize(const OpView& op) {
 // Caffe2 sees many inputs as matrices, split at an axis.
 Value* AsMatrix(const OpView& op, Value* value, int axis) {
   if (value->type().rank() == 2 && axis == 1) return value;
-  return op.out().Add(Op::kFlatten, {value}, {Attribute::Int(Attr::kAxis, axis)});
+  return op.out().Add(Op::kFlatten, {value}, {attr::Axis(axis)});
 }
 
 Value* ReshapeTo(const OpView& op, Value* value, Value* shape) {
-  return op.out().Add(Op::kReshape, {value, shape}, {Attribute::Int(Attr::kAllowzero, 1)});
+  return op.out().Add(Op::kReshape, {value, shape}, {attr::Allowzero(true)});
 }
 
 absl::Status DotProduct(const OpView& op) {
@@ -225,7 +223,7 @@ absl::Status DotProduct(const OpView& op) {
 absl::Status Softmax(const OpView& op) {
   Translation& out = op.out();
   GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", 1, op.Rank(0)));
-  const Attribute last = Attribute::Int(Attr::kAxis, -1);
+  const Attribute last = attr::Axis(-1);
   if (axis == op.Rank(0) - 1) return op.Result(out.Add(Op::kSoftmax, {op.In(0)}, {last}));
   Value* rows = out.Add(Op::kSoftmax, {AsMatrix(op, op.In(0), axis)}, {last});
   return op.Result(ReshapeTo(op, rows, out.Add(Op::kShape, {op.In(0)})));
@@ -251,8 +249,7 @@ absl::Status LayerNorm(const OpView& op) {
   };
   const bool has_statistics = is_read(1) || is_read(2);
   const Node& norm = out.AddNode(Op::kLayerNormalization, {op.In(0), gain, bias},
-                                 {Attribute::Int(Attr::kAxis, axis),
-                                  Attribute::Float(Attr::kEpsilon, op.Float("epsilon", 1e-5F))},
+                                 {attr::Axis(axis), attr::Epsilon(op.Float("epsilon", 1e-5F))},
                                  has_statistics ? 3 : 1);
   IntList extra(spanned.size() - 1);
   std::iota(extra.begin(), extra.end(), axis + 1);
@@ -280,10 +277,10 @@ absl::Status Fc(const OpView& op) {
   Value* bias = op.Rank(2) == 1 ? op.In(2) : out.Reshape(op.In(2), {-1});
   Value* rows =
       out.Add(Op::kGemm, {AsMatrix(op, op.In(0), axis), AsMatrix(op, op.In(1), axis_w), bias},
-              {Attribute::Int(Attr::kTransB, op.type() == "FC" ? 1 : 0)});
+              {attr::TransB(op.type() == "FC")});
   if (axis == 1) return op.Result(rows);
-  Value* leading = out.Add(Op::kShape, {op.In(0)}, {Attribute::Int(Attr::kEnd, axis)});
-  Value* width = out.Add(Op::kShape, {rows}, {Attribute::Int(Attr::kStart, 1)});
+  Value* leading = out.Add(Op::kShape, {op.In(0)}, {attr::End(axis)});
+  Value* width = out.Add(Op::kShape, {rows}, {attr::Start(1)});
   return op.Result(ReshapeTo(op, rows, out.Concat({leading, width}, 0)));
 }
 

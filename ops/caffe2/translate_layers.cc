@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "graft/ops/caffe2/translation.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::caffe2 {
 namespace {
@@ -61,11 +62,9 @@ struct Window {
   bool is_same = false;
 
   std::vector<Attribute> Attributes(bool with_dilations) const {
-    std::vector<Attribute> attributes = {Attribute::Ints(Attr::kKernelShape, kernel),
-                                         Attribute::Ints(Attr::kStrides, strides),
-                                         is_same ? Attribute::String(Attr::kAutoPad, "SAME_UPPER")
-                                                 : Attribute::Ints(Attr::kPads, pads)};
-    if (with_dilations) attributes.push_back(Attribute::Ints(Attr::kDilations, dilations));
+    std::vector<Attribute> attributes = {attr::KernelShape(kernel), attr::Strides(strides),
+                                         is_same ? attr::AutoPad("SAME_UPPER") : attr::Pads(pads)};
+    if (with_dilations) attributes.push_back(attr::Dilations(dilations));
     return attributes;
   }
 };
@@ -125,12 +124,12 @@ absl::StatusOr<Value*> Conv(const OpView& op, Value* x) {
   Value* weights = op.IsNhwc() ? op.out().Transpose(op.In(1), ChannelsFirst(op.Rank(1))) : op.In(1);
   GRAFT_ASSIGN_OR_RETURN(const Window window, WindowOf(op, *x, weights));
   std::vector<Attribute> attributes = window.Attributes(/*with_dilations=*/true);
-  attributes.push_back(Attribute::Int(Attr::kGroup, op.Int("group", 1)));
+  attributes.push_back(attr::Group(op.Int("group", 1)));
   if (op.type() != "ConvTranspose")
     return op.out().Add(Op::kConv, {x, weights, op.In(2)}, attributes);
   if (op.Int("legacy_pad") != kNotSet) return Unsupported("it has legacy_pad");
   const IntList adjustments = PerAxis(op, "adj", window.kernel.size(), 0);
-  attributes.push_back(Attribute::Ints(Attr::kOutputPadding, adjustments));
+  attributes.push_back(attr::OutputPadding(adjustments));
   return op.out().Add(Op::kConvTranspose, {x, weights, op.In(2)}, attributes);
 }
 
@@ -141,7 +140,7 @@ absl::StatusOr<Value*> Pool(const OpView& op, Value* x) {
   GRAFT_ASSIGN_OR_RETURN(const Window window, WindowOf(op, *x, nullptr));
   std::vector<Attribute> attributes = window.Attributes(/*with_dilations=*/false);
   if (!is_max && op.Int("count_include_pad") != 0)
-    attributes.push_back(Attribute::Int(Attr::kCountIncludePad, 1));
+    attributes.push_back(attr::CountIncludePad(true));
   return op.out().Add(is_max ? Op::kMaxPool : Op::kAveragePool, {x}, attributes);
 }
 
@@ -159,26 +158,24 @@ absl::StatusOr<Value*> PadImage(const OpView& op, Value* x) {
   }
   Value* amounts = op.out().Int64List({0, 0, pads[0], pads[1], 0, 0, pads[2], pads[3]});
   Value* filler = mode == "constant" ? op.Scalar(op.Float("value", 0)) : nullptr;
-  return op.out().Add(Op::kPad, {x, amounts, filler}, {Attribute::String(Attr::kMode, mode)});
+  return op.out().Add(Op::kPad, {x, amounts, filler}, {attr::Mode(mode)});
 }
 
 absl::StatusOr<Value*> SpatialBn(const OpView& op, Value* x) {
   if (op.Int("is_test") == 0) return Unsupported("it is in training mode (is_test = 0)");
   return op.out().Add(Op::kBatchNormalization, {x, op.In(1), op.In(2), op.In(3), op.In(4)},
-                      {Attribute::Float(Attr::kEpsilon, op.Float("epsilon", 1e-5F))});
+                      {attr::Epsilon(op.Float("epsilon", 1e-5F))});
 }
 
 absl::StatusOr<Value*> InstanceNorm(const OpView& op, Value* x) {
   return op.out().Add(Op::kInstanceNormalization, {x, op.In(1), op.In(2)},
-                      {Attribute::Float(Attr::kEpsilon, op.Float("epsilon", 1e-5F))});
+                      {attr::Epsilon(op.Float("epsilon", 1e-5F))});
 }
 
 absl::StatusOr<Value*> Lrn(const OpView& op, Value* x) {
   return op.out().Add(Op::kLRN, {x},
-                      {Attribute::Float(Attr::kAlpha, op.Float("alpha", 0)),
-                       Attribute::Float(Attr::kBeta, op.Float("beta", 0)),
-                       Attribute::Float(Attr::kBias, op.Float("bias", 1)),
-                       Attribute::Int(Attr::kSize, op.Int("size"))});
+                      {attr::Alpha(op.Float("alpha", 0)), attr::Beta(op.Float("beta", 0)),
+                       attr::Bias(op.Float("bias", 1)), attr::Size(op.Int("size"))});
 }
 
 // One entry for each channel, shaped to broadcast over the rest.
@@ -204,8 +201,8 @@ absl::StatusOr<Value*> ChannelShuffle(const OpView& op, Value* x) {
   if (!channels.is_number()) return Unsupported("the number of channels is dynamic");
   if (groups < 1 || channels.number() % groups != 0)
     return Invalid("its group does not divide the channels");
-  Value* head = out.Add(Op::kShape, {x}, {Attribute::Int(Attr::kEnd, 1)});
-  Value* tail = out.Add(Op::kShape, {x}, {Attribute::Int(Attr::kStart, 2)});
+  Value* head = out.Add(Op::kShape, {x}, {attr::End(1)});
+  Value* tail = out.Add(Op::kShape, {x}, {attr::Start(2)});
   Value* grouped = out.Add(
       Op::kReshape,
       {x, out.Concat({head, out.Int64List({groups, channels.number() / groups}), tail}, 0)});
@@ -218,10 +215,9 @@ absl::StatusOr<Value*> ChannelShuffle(const OpView& op, Value* x) {
 absl::StatusOr<Value*> ResizeNearest(const OpView& op, Value* x) {
   const float scales[] = {1, 1, op.Float("height_scale", 1), op.Float("width_scale", 1)};
   Value* factors = op.out().Constant(op.out().model().NewTensor(ElementType::kFloat, {4}, scales));
-  return op.out().Add(
-      Op::kResize, {x, nullptr, factors},
-      {Attribute::String(Attr::kCoordinateTransformationMode, "asymmetric"),
-       Attribute::String(Attr::kMode, "nearest"), Attribute::String(Attr::kNearestMode, "floor")});
+  return op.out().Add(Op::kResize, {x, nullptr, factors},
+                      {attr::CoordinateTransformationMode("asymmetric"), attr::Mode("nearest"),
+                       attr::NearestMode("floor")});
 }
 
 absl::Status SwitchOrder(const OpView& op) {

@@ -4,6 +4,7 @@
 
 #include "graft/ir/caffe2/fills.h"
 #include "graft/ops/caffe2/translation.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::caffe2 {
 namespace {
@@ -32,8 +33,7 @@ absl::Status Reshape(const OpView& op) {
 }
 
 absl::Status Flatten(const OpView& op) {
-  return op.Result(
-      op.out().Add(Op::kFlatten, {op.In(0)}, {Attribute::Int(Attr::kAxis, op.Int("axis", 1))}));
+  return op.Result(op.out().Add(Op::kFlatten, {op.In(0)}, {attr::Axis(op.Int("axis", 1))}));
 }
 
 absl::Status FlattenToVec(const OpView& op) { return op.Result(op.out().Reshape(op.In(0), {-1})); }
@@ -74,9 +74,7 @@ absl::Status Concat(const OpView& op) {
   std::vector<Value*> sizes;
   for (Value*& part : parts) {
     if (Stacks(op)) part = out.Unsqueeze(part, {axis});
-    sizes.push_back(
-        out.Add(Op::kShape, {part},
-                {Attribute::Int(Attr::kEnd, axis + 1), Attribute::Int(Attr::kStart, axis)}));
+    sizes.push_back(out.Add(Op::kShape, {part}, {attr::End(axis + 1), attr::Start(axis)}));
   }
   GRAFT_RETURN_IF_ERROR(op.Result(out.Concat(parts, axis)));
   return op.Result(out.Cast(out.Concat(sizes, 0), ElementType::kInt32), 1);
@@ -87,8 +85,8 @@ absl::Status Split(const OpView& op) {
   GRAFT_ASSIGN_OR_RETURN(const int axis, op.Axis("axis", op.IsNhwc() ? 3 : 1, op.Rank(0)));
   Value* sizes = op.num_inputs() == 2 ? out.Cast(op.In(1), ElementType::kInt64) : nullptr;
   if (sizes == nullptr && !op.Ints("split").empty()) sizes = out.Int64List(op.Ints("split"));
-  const Node& split = out.AddNode(Op::kSplit, {op.In(0), sizes},
-                                  {Attribute::Int(Attr::kAxis, axis)}, NumListedOutputs(op.op()));
+  const Node& split =
+      out.AddNode(Op::kSplit, {op.In(0), sizes}, {attr::Axis(axis)}, NumListedOutputs(op.op()));
   for (Value* part : split.outputs()) {
     GRAFT_RETURN_IF_ERROR(op.Result(Stacks(op) ? out.Squeeze(part, {axis}) : part, part->index()));
   }
@@ -136,7 +134,7 @@ absl::Status Tile(const OpView& op) {
 absl::Status Gather(const OpView& op) {
   if (op.Int("match_outer") != 0) return Unsupported("it has match_outer");
   const int64_t axis = op.type() == "BatchGather" ? 1 : op.Int("axis", 0);
-  return op.Result(op.out().Add(Op::kGather, op.Inputs(), {Attribute::Int(Attr::kAxis, axis)}));
+  return op.Result(op.out().Add(Op::kGather, op.Inputs(), {attr::Axis(axis)}));
 }
 
 absl::Status GivenFill(const OpView& op) {
@@ -159,8 +157,7 @@ absl::Status ConstantFill(const OpView& op) {
                                                 : ShapeOf(op, op.In(0));
     shape = op.Has("extra_shape") ? out.Concat({head, shape}, 0) : head;
   }
-  return op.Result(
-      out.Add(Op::kConstantOfShape, {shape}, {Attribute::OfTensor(Attr::kValue, **value)}));
+  return op.Result(out.Add(Op::kConstantOfShape, {shape}, {attr::Value(**value)}));
 }
 
 constexpr Translator kTranslators[] = {

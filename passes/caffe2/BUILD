@@ -1,6 +1,4 @@
-load("//bazel:defs.bzl", "graft_library", "graft_test")
-
-package(default_visibility = ["//:internal"])
+load("//bazel:defs.bzl", "graft_library")
 
 graft_library(
     name = "caffe2",

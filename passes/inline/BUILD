@@ -24,7 +24,10 @@ graft_library(
         "splicer.h",
     ],
     implementation_deps = ["//ir:access"],
-    visibility = ["//passes:__subpackages__"],
+    visibility = [
+        "//passes:__pkg__",
+        "//passes/opset:__pkg__",
+    ],
     deps = [
         "//ir",
         "@abseil-cpp//absl/container:flat_hash_map",

@@ -6,7 +6,9 @@ graft_library(
     srcs = [
         "arguments.cc",
         "axes.h",
+        "control_flow.cc",
         "converter.cc",
+        "layers.cc",
         "meanings.cc",
         "negatives.cc",
         "resize.cc",

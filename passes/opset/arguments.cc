@@ -8,6 +8,7 @@
 
 #include "graft/ops/dim_math.h"
 #include "graft/ops/table/signature.h"
+#include "graft/ops/views/constant_arguments.h"
 #include "graft/passes/opset/axes.h"
 #include "graft/passes/opset/step.h"
 
@@ -21,55 +22,61 @@ bool IsRequired(const Step& s, size_t input) {
          Parameter::Presence::kRequired;
 }
 
-Obstacle MoveToInput(Step& s, Attr key, size_t index) {
+Obstacle MoveToInput(Step& s, Argument argument) {
+  const auto [key, index] = argument;
   const Attribute* list = s.node.FindAttribute(key);
   if (list != nullptr && list->is_reference() && s.host.IsAlwaysBound(s.node, *list)) {
     const Attribute value = Attribute::Reference(Attr::kValueInts, list->kind(), list->reference());
     s.node.SetInput(index, s.f(Op::kConstant, {}, {value}));
-  } else if (const IntList numbers = s.Ints(key); !numbers.empty() || IsRequired(s, index)) {
+  } else if (const IntSpan numbers = s.Find(key) != nullptr ? list->ints() : IntSpan();
+             !numbers.empty() || IsRequired(s, index)) {
     s.node.SetInput(index, s.f.List(numbers));
   }
   s.node.RemoveAttribute(key);
   return kDone;
 }
 
-// False if the second input is not known.
-bool MoveToAttribute(Step& s, Attr key) {
-  const Node* source = s.node.input(1) != nullptr ? s.node.input(1)->producer() : nullptr;
+// False if the input is not known. The inputs after it go too.
+bool MoveToAttribute(Step& s, Argument argument) {
+  const auto [key, index] = argument;
+  const Node* source = s.node.input(index) != nullptr ? s.node.input(index)->producer() : nullptr;
   const Attribute* value = source != nullptr && source->op() == Op::kConstant
                                ? source->FindAttribute(Attr::kValueInts)
                                : nullptr;
   if (value != nullptr && value->is_reference()) {
-    s.node.SetAttribute(value->WithName(key));
+    s.Set(value->WithName(key));
   } else {
-    const std::optional<IntList> numbers = s.Known(1);
+    const MaybeInts numbers = s.Known(index);
     if (!numbers) return false;
-    if (!numbers->empty()) s.node.SetAttribute(Attribute::Ints(key, *numbers));
+    if (!numbers->empty()) s.Set(Attribute::Ints(key, *numbers));
   }
-  s.node.ResizeInputs(1);
+  s.node.ResizeInputs(index);
   return true;
 }
 
-Obstacle RaiseAxes(Step& s) { return MoveToInput(s, Attr::kAxes, 1); }
+Obstacle RaiseAxes(Step& s) { return MoveToInput(s, SqueezeOp::kAxes); }
+Obstacle RaiseReduction(Step& s) { return MoveToInput(s, ReduceOp::kAxes); }
 
 Obstacle LowerAxes(Step& s) {
-  if (s.node.input(1) != nullptr && s.node.input(1)->type().count() == 0) {
+  const SqueezeOp op(s);
+  if (op.axes_input() != nullptr && op.axes_input()->type().count() == 0) {
     if (s.node.op() == Op::kUnsqueeze) return s.Replace({s.x()});
     return "runtimes disagree on what an empty list of axes squeezes";
   }
-  return MoveToAttribute(s, Attr::kAxes) ? kDone : kUnknownAxes;
+  return MoveToAttribute(s, SqueezeOp::kAxes) ? kDone : kUnknownAxes;
 }
 
 Obstacle LowerReduction(Step& s) {
-  if (s.Int(Attr::kNoopWithEmptyAxes) != 0) {
-    const std::optional<IntList> axes = s.Known(1);
+  const ReduceOp op(s);
+  if (op.noop_with_empty_axes()) {
+    const MaybeInts axes = op.axes();
     if (!axes) return kUnknownAxes;
     // A reduction over no axis still squares, or takes the logarithm.
     if (axes->empty()) {
       return s.Replace({s.f.Reduce(s.node.op(), s.f.Unsqueeze(s.x(), {0}), s.f.List({0}), false)});
     }
   }
-  if (!MoveToAttribute(s, Attr::kAxes)) return kUnknownAxes;
+  if (!MoveToAttribute(s, ReduceOp::kAxes)) return kUnknownAxes;
   s.node.RemoveAttribute(Attr::kNoopWithEmptyAxes);
   return kDone;
 }
@@ -77,40 +84,40 @@ Obstacle LowerReduction(Step& s) {
 // Slice.
 
 Obstacle RaiseSlice(Step& s) {
-  MoveToInput(s, Attr::kStarts, 1);
-  MoveToInput(s, Attr::kEnds, 2);
-  return MoveToInput(s, Attr::kAxes, 3);
+  MoveToInput(s, SliceOp::kStarts);
+  MoveToInput(s, SliceOp::kEnds);
+  return MoveToInput(s, SliceOp::kAxes);
 }
 
 Obstacle LowerSlice(Step& s) {
-  const std::optional<IntList> starts = s.Known(1);
-  const std::optional<IntList> ends = s.Known(2);
-  const std::optional<IntList> axes = s.Known(3);
-  const std::optional<IntList> steps = s.Known(4);
+  const SliceOp op(s);
+  const MaybeInts starts = op.starts();
+  const MaybeInts ends = op.ends();
+  const MaybeInts axes = op.axes();
+  const MaybeInts steps = s.Known(SliceOp::kSteps);
   if (!starts || !ends || !axes || !steps) return "its bounds are computed at run time";
-  if (std::any_of(steps->begin(), steps->end(), [](int64_t step) { return step != 1; })) {
-    return "it has a step other than 1";
-  }
+  if (!AreAll(*steps, 1)) return "it has a step other than 1";
   if (starts->empty()) return s.Replace({s.x()});
-  if (!axes->empty()) s.node.SetAttribute(Attribute::Ints(Attr::kAxes, *axes));
-  s.node.SetAttribute(Attribute::Ints(Attr::kEnds, *ends));
-  s.node.SetAttribute(Attribute::Ints(Attr::kStarts, *starts));
+  if (!axes->empty()) s.Set(attr::Axes(*axes));
+  s.Set(attr::Ends(*ends));
+  s.Set(attr::Starts(*starts));
   s.node.ResizeInputs(1);
   return kDone;
 }
 
 // Split.
 
-Obstacle RaiseSplitSizes(Step& s) { return MoveToInput(s, Attr::kSplit, 1); }
+Obstacle RaiseSplitSizes(Step& s) { return MoveToInput(s, SplitOp::kSplit); }
 
 Obstacle LowerSplitSizes(Step& s) {
-  if (MoveToAttribute(s, Attr::kSplit)) return kDone;
+  const SplitOp op(s);
+  if (MoveToAttribute(s, SplitOp::kSplit)) return kDone;
   const Formula& f = s.f;
-  Value* axis = f.List({s.Int(Attr::kAxis)});
+  Value* axis = f.List({op.axis()});
   Value* start = f.List({0});
   Results parts;
   for (int64_t i = 0; i < static_cast<int64_t>(s.node.num_outputs()); ++i) {
-    Value* end = f(Op::kAdd, {start, f(Op::kGather, {s.node.input(1), f.List({i})})});
+    Value* end = f(Op::kAdd, {start, f(Op::kGather, {op.split_input(), f.List({i})})});
     parts.push_back(f(Op::kSlice, {s.x(), start, end, axis}));
     start = end;
   }
@@ -123,41 +130,43 @@ constexpr std::string_view kSplitIsNotEmpty =
 
 Obstacle CountParts(Step& s) {
   s.node.ResizeInputs(1);
-  s.SetInt(Attr::kNumOutputs, static_cast<int64_t>(s.node.num_outputs()));
+  s.Set(attr::NumOutputs(static_cast<int64_t>(s.node.num_outputs())));
   return kDone;
 }
 
 // onnxruntime refuses `num_outputs` on an empty axis.
 Obstacle RaiseEvenSplit(Step& s) {
-  if (s.node.input(1) != nullptr) return kDone;
+  const SplitOp op(s);
+  if (op.split_input() != nullptr) return kDone;
   const Formula& f = s.f;
   const auto count = static_cast<int64_t>(s.node.num_outputs());
   if (const Attribute* given = s.node.FindAttribute(Attr::kAxis);
       given != nullptr && given->is_reference() && s.host.MayAssume(kSplitIsNotEmpty)) {
     return CountParts(s);
   }
-  const int64_t axis = s.Int(Attr::kAxis);
+  const int64_t axis = op.axis();
   const Dim total = s.x()->type().dim(axis);
   if (LowerBound(total) > 0 || (!total.Is(0) && s.host.MayAssume(kSplitIsNotEmpty))) {
     return CountParts(s);
   }
   Value* part = f(Op::kDiv, {f.Extent(s.x(), axis), f.Int(count)});
-  s.node.SetInput(1, f.Concat(Results(count, part)));
+  s.node.SetInput(SplitOp::kSplit, f.Concat(Results(count, part)));
   return kDone;
 }
 
 // From opset 18 on, the last part may be smaller.
 Obstacle LowerEvenSplit(Step& s) {
+  const SplitOp op(s);
   const Formula& f = s.f;
   const auto count = static_cast<int64_t>(s.node.num_outputs());
-  if (s.node.input(1) == nullptr && count > 1) {
-    const int64_t axis = s.Int(Attr::kAxis);
+  if (op.split_input() == nullptr && count > 1) {
+    const int64_t axis = op.axis();
     if (DimMath(s.node.model().types()).ExactDiv(s.x()->type().dim(axis), count).is_unknown()) {
       Value* total = f.Extent(s.x(), axis);
       Value* part = f(Op::kDiv, {f(Op::kAdd, {total, f.Int(count - 1)}), f.Int(count)});
       Results sizes(count - 1, part);
       sizes.push_back(f(Op::kSub, {total, f(Op::kMul, {part, f.Int(count - 1)})}));
-      s.node.SetInput(1, f.Concat(sizes));
+      s.node.SetInput(SplitOp::kSplit, f.Concat(sizes));
     }
   }
   s.node.RemoveAttribute(Attr::kNumOutputs);
@@ -175,28 +184,27 @@ std::optional<float> AsFloat(const Value* value) {
 }
 
 Obstacle RaisePad(Step& s) {
-  MoveToInput(s, Attr::kPads, 1);
-  const Attribute* value = s.Find(Attr::kValue);
-  if (value != nullptr && (value->f() != 0 || std::signbit(value->f()))) {
-    s.node.SetInput(2, s.f.Like(s.x(), value->f()));
-  }
+  MoveToInput(s, PadOp::kPads);
+  const float value = PadOp(s).value_attribute();
+  if (value != 0 || std::signbit(value)) s.node.SetInput(PadOp::kValue, s.f.Like(s.x(), value));
   s.node.RemoveAttribute(Attr::kValue);
   return kDone;
 }
 
 Obstacle LowerPad(Step& s) {
-  const bool has_value =
-      s.node.input(2) != nullptr && s.String(Attr::kMode, "constant") == "constant";
-  const std::optional<float> value = AsFloat(s.node.input(2));
+  const PadOp op(s);
+  const bool has_value = op.value_input() != nullptr && op.mode() == "constant";
+  const std::optional<float> value = AsFloat(op.value_input());
   if (has_value && !value) return "its filler is not a constant that a float can hold";
-  if (!MoveToAttribute(s, Attr::kPads)) return "its pads are computed at run time";
-  if (has_value) s.node.SetAttribute(Attribute::Float(Attr::kValue, *value));
+  if (!MoveToAttribute(s, PadOp::kPads)) return "its pads are computed at run time";
+  if (has_value) s.Set(attr::Value(*value));
   return kDone;
 }
 
 Obstacle LowerPadAxes(Step& s) {
-  if (s.node.input(3) != nullptr) {
-    const std::optional<IntList> axes = s.Known(3);
+  const PadOp op(s);
+  if (op.axes() != nullptr) {
+    const MaybeInts axes = s.Known(PadOp::kAxes);
     const int rank = s.x()->type().rank();
     if (!axes) return kUnknownAxes;
     if (rank < 0) return kUnknownRank;
@@ -210,16 +218,18 @@ Obstacle LowerPadAxes(Step& s) {
       places[rank + *axis] = count + i;
     }
     const Formula& f = s.f;
-    s.node.SetInput(1, f(Op::kGather, {f.Concat({s.node.input(1), f.List({0})}), f.List(places)}));
+    s.node.SetInput(PadOp::kPads,
+                    f(Op::kGather, {f.Concat({op.pads_input(), f.List({0})}), f.List(places)}));
   }
-  s.node.ResizeInputs(s.node.input(2) != nullptr ? 3 : 2);
+  s.node.ResizeInputs(op.value_input() != nullptr ? 3 : 2);
   return kDone;
 }
 
 Obstacle LowerPadMode(Step& s) {
-  if (s.String(Attr::kMode, "constant") != "wrap") return kDone;
-  const std::optional<IntList> pads = s.Known(1);
-  const std::optional<IntList> axes = s.Known(3);
+  const PadOp op(s);
+  if (op.mode() != "wrap") return kDone;
+  const MaybeInts pads = op.pads();
+  const MaybeInts axes = s.Known(PadOp::kAxes);
   if (!pads || !axes) return "it wraps around by pads that are computed at run time";
   const size_t count = pads->size() / 2;
   if (HasNegative(*pads) || (!axes->empty() && axes->size() != count)) return "its pads do not fit";
@@ -232,7 +242,7 @@ Obstacle LowerPadMode(Step& s) {
     Value* before = f.Int((*pads)[i]);
     Value* padded = f(Op::kAdd, {f(Op::kAdd, {size, before}), f.Int((*pads)[count + i])});
     Value* places = f(Op::kMod, {f(Op::kSub, {f.Iota(padded), before}), size});
-    y = f(Op::kGather, {y, places}, {Attribute::Int(Attr::kAxis, axis)});
+    y = f(Op::kGather, {y, places}, {attr::Axis(axis)});
   }
   return s.Replace({y});
 }
@@ -243,12 +253,11 @@ constexpr float kGreatestFloat = std::numeric_limits<float>::max();
 
 Obstacle RaiseClip(Step& s) {
   const ElementType element = ElementOf(s.x());
-  for (const size_t index : {1, 2}) {
-    const Attr key = index == 1 ? Attr::kMin : Attr::kMax;
+  for (const auto [key, index] : {ClipOp::kMin, ClipOp::kMax}) {
     if (const Attribute* bound = s.Find(key)) {
       s.node.SetInput(index, s.f.Like(s.x(), bound->f()));
     } else if (element == ElementType::kDouble || element == ElementType::kFloat16) {
-      s.node.SetInput(index, s.f.Like(s.x(), index == 1 ? -kGreatestFloat : kGreatestFloat));
+      s.node.SetInput(index, s.f.Like(s.x(), key == Attr::kMin ? -kGreatestFloat : kGreatestFloat));
     }
     s.node.RemoveAttribute(key);
   }
@@ -257,7 +266,7 @@ Obstacle RaiseClip(Step& s) {
 
 // The lower bound for a `sign` of -1, and the upper one for 1.
 std::optional<float> ClipBound(const Step& s, float sign) {
-  const Value* given = s.node.input(sign < 0 ? 1 : 2);
+  const Value* given = s.node.input(sign < 0 ? ClipOp::kMin : ClipOp::kMax);
   if (given == nullptr) {
     if (ElementOf(s.x()) == ElementType::kDouble) return std::nullopt;
     return sign * static_cast<float>(LargestFinite(ElementOf(s.x())));
@@ -271,10 +280,10 @@ Obstacle LowerClip(Step& s) {
   const std::optional<float> low = ClipBound(s, -1);
   const std::optional<float> high = ClipBound(s, 1);
   if (IsInteger(ElementOf(s.x())) || !low || !high) return "its bounds are not constant floats";
-  if (*high != kGreatestFloat) s.node.SetAttribute(Attribute::Float(Attr::kMax, *high));
+  if (*high != kGreatestFloat) s.Set(attr::Max(*high));
   // Crossed bounds give the upper one, but onnxruntime refuses them as attributes.
   const float least = std::min(*low, *high);
-  if (least != -kGreatestFloat) s.node.SetAttribute(Attribute::Float(Attr::kMin, least));
+  if (least != -kGreatestFloat) s.Set(attr::Min(least));
   s.node.ResizeInputs(1);
   return kDone;
 }
@@ -282,44 +291,43 @@ Obstacle LowerClip(Step& s) {
 // The rest.
 
 Obstacle RaiseTopK(Step& s) {
-  s.node.SetInput(1, s.f.List({s.Int(Attr::kK)}));
+  s.node.SetInput(TopKOp::kK, s.f.List({TopKOp(s).k_attribute(0)}));
   s.node.RemoveAttribute(Attr::kK);
   return kDone;
 }
 
 Obstacle LowerTopK(Step& s) {
-  const std::optional<IntList> k = s.Known(1);
+  const MaybeInts k = s.Known(TopKOp::kK);
   if (!k || k->size() != 1) return "its k is computed at run time";
   if ((*k)[0] < 1) return "its k is not positive";
-  s.SetInt(Attr::kK, (*k)[0]);
+  s.Set(attr::K((*k)[0]));
   s.node.ResizeInputs(1);
   return kDone;
 }
 
 void WarnOfMask(Step& s) {
-  if (s.node.output(1) != nullptr && !s.node.output(1)->is_unused()) {
+  if (IsUsed(s.node.output(DropoutOp::kMaskResult))) {
     s.warning = "onnxruntime fills its mask with zeros before opset 12, and with ones from 12 on";
   }
 }
 
 // Only training reads the ratio, but as an input it must be in [0, 1).
 Obstacle RaiseDropout(Step& s) {
+  const DropoutOp op(s);
   WarnOfMask(s);
-  const Attribute* ratio = s.Find(Attr::kRatio);
-  if (ratio != nullptr && ratio->f() >= 0 && ratio->f() < 1) {
-    s.node.SetInput(1, s.f.builder().Scalar(ElementType::kFloat, ratio->f()));
+  if (const float ratio = op.ratio_attribute(); op.has_ratio() && ratio >= 0 && ratio < 1) {
+    s.node.SetInput(DropoutOp::kRatio, s.f.builder().Scalar(ElementType::kFloat, ratio));
   }
   s.node.RemoveAttribute(Attr::kRatio);
   return kDone;
 }
 
 Obstacle LowerDropout(Step& s) {
-  if (s.node.input(2) != nullptr && ConstantInt(s.node.input(2)) != 0) {
-    return "it may be in training mode";
-  }
+  const DropoutOp op(s);
+  if (!IsInference(op)) return "it may be in training mode";
   WarnOfMask(s);
-  if (const std::optional<float> ratio = AsFloat(s.node.input(1))) {
-    s.node.SetAttribute(Attribute::Float(Attr::kRatio, *ratio));
+  if (const std::optional<float> ratio = AsFloat(op.ratio_input())) {
+    s.Set(attr::Ratio(*ratio));
   }
   s.node.RemoveAttribute(Attr::kSeed);
   s.node.ResizeInputs(1);
@@ -327,33 +335,34 @@ Obstacle LowerDropout(Step& s) {
 }
 
 Obstacle RaiseDft(Step& s) {
-  s.node.SetInput(2, s.f.Int(s.Int(Attr::kAxis, 1)));
+  s.node.SetInput(DFTOp::kAxis, s.f.Int(DFTOp(s).axis_attribute()));
   s.node.RemoveAttribute(Attr::kAxis);
   return kDone;
 }
 
 Obstacle LowerDft(Step& s) {
-  std::optional<IntList> axis = s.node.input(2) != nullptr ? s.Known(2) : IntList{-2};
+  const DFTOp op(s);
+  MaybeInts axis = op.axis_input() != nullptr ? s.Known(DFTOp::kAxis) : IntList{-2};
   if (!axis || axis->size() != 1) return kUnknownAxes;
   if (const Obstacle obstacle = CountFromFront(*axis, s.x()->type().rank())) return obstacle;
-  s.SetInt(Attr::kAxis, (*axis)[0]);
-  s.node.ResizeInputs(s.node.input(1) != nullptr ? 2 : 1);
+  s.Set(attr::Axis((*axis)[0]));
+  s.node.ResizeInputs(op.dft_length() != nullptr ? 2 : 1);
   return kDone;
 }
 
 Obstacle LowerGemm(Step& s) {
-  if (s.node.input(2) != nullptr) return kDone;
-  s.node.SetInput(2, s.f.Like(s.x(), 0));
+  if (GemmOp(s).c() != nullptr) return kDone;
+  s.node.SetInput(GemmOp::kC, s.f.Like(s.x(), 0));
   s.node.RemoveAttribute(Attr::kBeta);
   return kDone;
 }
 
 Obstacle LowerShape(Step& s) {
-  const int64_t start = s.Int(Attr::kStart);
-  if (start == 0 && s.Find(Attr::kEnd) == nullptr) return kDone;
+  const ShapeOp op(s);
+  if (op.start() == 0 && !op.has_end()) return kDone;
   const Formula& f = s.f;
-  return s.Replace({f(Op::kSlice, {f(Op::kShape, {s.x()}), f.List({start}),
-                                   f.List({s.Int(Attr::kEnd, Formula::kToTheEnd)})})});
+  return s.Replace({f(Op::kSlice, {f(Op::kShape, {s.x()}), f.List({op.start()}),
+                                   f.List({op.end(Formula::kToTheEnd)})})});
 }
 
 Obstacle LowerConstantSpelling(Step& s) {
@@ -362,7 +371,7 @@ Obstacle LowerConstantSpelling(Step& s) {
   if (key == Attr::kValue || key == Attr::kSparseValue || s.Find(key) == nullptr) return kDone;
   const Tensor* tensor = s.node.output()->constant();
   if (tensor == nullptr) return "something outside the graph refers to its result";
-  s.node.SetAttribute(Attribute::OfTensor(Attr::kValue, *tensor));
+  s.Set(attr::Value(*tensor));
   s.node.RemoveAttribute(key);
   return kDone;
 }
@@ -375,6 +384,7 @@ Obstacle LowerConstantType(Step& s) {
 }
 
 constexpr Change kChanges[] = {
+    {kReduction, 18, RaiseReduction, LowerReduction},
     {Op::kClip, 11, RaiseClip, LowerClip},
     {Op::kConstant, 9, nullptr, LowerConstantType},
     {Op::kConstant, 12, nullptr, LowerConstantSpelling},
@@ -384,16 +394,7 @@ constexpr Change kChanges[] = {
     {Op::kPad, 11, RaisePad, LowerPad},
     {Op::kPad, 18, nullptr, LowerPadAxes},
     {Op::kPad, 19, nullptr, LowerPadMode},
-    {Op::kReduceL1, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceL2, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceLogSum, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceLogSumExp, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceMax, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceMean, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceMin, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceProd, 18, RaiseAxes, LowerReduction},
-    {Op::kReduceSum, 13, RaiseAxes, LowerReduction},
-    {Op::kReduceSumSquare, 18, RaiseAxes, LowerReduction},
+    {Op::kReduceSum, 13, RaiseReduction, LowerReduction},
     {Op::kShape, 15, nullptr, LowerShape},
     {Op::kSlice, 10, RaiseSlice, LowerSlice},
     {Op::kSplit, 13, RaiseSplitSizes, LowerSplitSizes},

@@ -68,8 +68,9 @@ const Value* FindMisfit(const Node& node, const Signature& signature, size_t& in
 // From opset 13 on, ONNX's checker fails on a MeanVarianceNormalization that leaves out its axes.
 constexpr int64_t kAxesCheckedSince = 13;
 void SpellOutAxes(Node& node) {
-  if (node.op() == Op::kMeanVarianceNormalization && node.FindAttribute(Attr::kAxes) == nullptr) {
-    node.SetAttribute(Attribute::Ints(Attr::kAxes, {0, 2, 3}));
+  const MeanVarianceNormalizationOp op(node);
+  if (node.op() == Op::kMeanVarianceNormalization && !op.has_axes()) {
+    node.SetAttribute(attr::Axes(op.axes()));
   }
 }
 

@@ -6,17 +6,11 @@
 #include <vector>
 
 #include "graft/ops/dim_math.h"
+#include "graft/ops/views/constant_arguments.h"
 #include "graft/passes/opset/step.h"
 
 namespace graft::internal {
 namespace {
-
-// The inputs of Resize from opset 11 on.
-constexpr size_t kRoi = 1;
-constexpr size_t kScales = 2;
-constexpr size_t kSizes = 3;
-
-constexpr Attr kTransformation = Attr::kCoordinateTransformationMode;
 
 Value* FloatList(const Formula& f, absl::Span<const double> numbers) {
   const auto count = static_cast<int64_t>(numbers.size());
@@ -35,40 +29,39 @@ bool OnlyShrinks(const std::optional<NumberList>& scales) {
 }
 
 Obstacle RaiseUpsampleScales(Step& s) {
-  const Attribute* scales = s.Find(Attr::kScales);
-  if (scales == nullptr) return kDone;
-  s.node.SetInput(1, FloatList(s.f, NumberList(scales->floats().begin(), scales->floats().end())));
+  s.node.SetInput(ResizeOp(s, s.opset).scales_index(), FloatList(s.f, *ScalesOf(ResizeOp(s))));
   s.node.RemoveAttribute(Attr::kScales);
   return kDone;
 }
 
 Obstacle LowerUpsampleScales(Step& s) {
-  const std::optional<NumberList> scales = ConstantNumbers(s.node.input(1));
+  const std::optional<NumberList> scales = ConstantNumbers(ResizeOp(s).scales_input());
   if (!scales) return "its scales are computed at run time";
   const std::vector<float> floats(scales->begin(), scales->end());
-  s.node.SetAttribute(Attribute::Floats(Attr::kScales, floats));
+  s.Set(attr::Scales(floats));
   s.node.ResizeInputs(1);
   return kDone;
 }
 
 // Resize in opset 11 as opset 10 and Upsample did it. Null `rounding` is for linear interpolation.
 Value* ResizeAsOfOld(Step& s, Value* x, Value* scales, const char* rounding) {
-  s.SetString(kTransformation, "asymmetric");
-  if (rounding != nullptr) s.SetString(Attr::kNearestMode, rounding);
+  s.Set(attr::CoordinateTransformationMode("asymmetric"));
+  if (rounding != nullptr) s.Set(attr::NearestMode(rounding));
   return s.host.Remake(s.node, {x, FloatList(s.f, {}), scales}, 11).output();
 }
 
 Obstacle RaiseUpsample(Step& s) {
-  if (s.String(Attr::kMode, "nearest") == "bilinear") s.SetString(Attr::kMode, "linear");
+  const ResizeOp op(s);
+  if (op.mode() == "bilinear") s.Set(attr::Mode("linear"));
   s.node.set_op_name(s.node.model().OpNameOf(Op::kResize));
   if (s.f.final_opset() == s.opset) return kDone;
   // Its scales are at least 1, which a Resize of opset 10 no longer tells.
-  const bool is_nearest = s.String(Attr::kMode, "nearest") == "nearest";
-  return s.Replace({ResizeAsOfOld(s, s.x(), s.node.input(1), is_nearest ? "floor" : nullptr)});
+  const bool is_nearest = op.mode() == "nearest";
+  return s.Replace({ResizeAsOfOld(s, s.x(), op.scales_input(), is_nearest ? "floor" : nullptr)});
 }
 
 Obstacle LowerToUpsample(Step& s) {
-  if (!OnlyGrows(ConstantNumbers(s.node.input(1)))) return "its scales may be below 1";
+  if (!OnlyGrows(ConstantNumbers(ResizeOp(s).scales_input()))) return "its scales may be below 1";
   s.node.set_op_name(s.node.model().OpNameOf(Op::kUpsample));
   return kDone;
 }
@@ -85,9 +78,10 @@ bool LengthensAnAxis(const Type& type, const NumberList& scales) {
 // In opset 10 the nearest neighbour is the one below on an axis that grows, and the one above on an
 // axis that shrinks.
 Obstacle RaiseResizeModes(Step& s) {
+  const ResizeOp op(s);
   const Formula& f = s.f;
-  Value* scales = s.node.input(1);
-  if (s.String(Attr::kMode, "nearest") != "nearest") {
+  Value* scales = op.scales_input();
+  if (op.mode() != "nearest") {
     return s.Replace({ResizeAsOfOld(s, s.x(), scales, nullptr)});
   }
   const std::optional<NumberList> known = ConstantNumbers(scales);
@@ -137,10 +131,11 @@ std::optional<NumberList> ScalesOfSizes(const Node& node) {
 }
 
 bool SamplesAsOfOld(Step& s, const std::optional<NumberList>& scales) {
-  const std::string_view mode = s.String(Attr::kMode, "nearest");
-  const std::string_view transformation = s.String(kTransformation, "half_pixel");
+  const ResizeOp op(s);
+  const std::string_view mode = op.mode();
+  const std::string_view transformation = op.coordinate_transformation_mode();
   if (mode != "nearest") return mode == "linear" && transformation == "asymmetric";
-  const std::string_view rounding = s.String(Attr::kNearestMode, "round_prefer_floor");
+  const std::string_view rounding = op.nearest_mode();
   if (transformation == "asymmetric") {
     return (rounding == "floor" && OnlyGrows(scales)) ||
            (rounding == "ceil" && OnlyShrinks(scales));
@@ -153,14 +148,15 @@ bool SamplesAsOfOld(Step& s, const std::optional<NumberList>& scales) {
 }
 
 Obstacle LowerResizeModes(Step& s) {
-  const bool has_sizes = IsGiven(s.node.input(kSizes));
+  const ResizeOp op(s);
+  const bool has_sizes = IsGiven(op.sizes());
   const std::optional<NumberList> scales =
-      has_sizes ? ScalesOfSizes(s.node) : ConstantNumbers(s.node.input(kScales));
+      has_sizes ? ScalesOfSizes(s.node) : ConstantNumbers(op.scales_input());
   if (has_sizes && !scales) return "no exact scales are known for its sizes";
   if (!SamplesAsOfOld(s, scales)) return "it may sample in a way that opset 10 cannot";
-  s.node.SetInputs({s.x(), has_sizes ? FloatList(s.f, *scales) : s.node.input(kScales)});
-  for (const Attr key : {kTransformation, Attr::kCubicCoeffA, Attr::kExcludeOutside,
-                         Attr::kExtrapolationValue, Attr::kNearestMode}) {
+  s.node.SetInputs({s.x(), has_sizes ? FloatList(s.f, *scales) : op.scales_input()});
+  for (const Attr key : {Attr::kCoordinateTransformationMode, Attr::kCubicCoeffA,
+                         Attr::kExcludeOutside, Attr::kExtrapolationValue, Attr::kNearestMode}) {
     s.node.RemoveAttribute(key);
   }
   return kDone;
@@ -168,27 +164,29 @@ Obstacle LowerResizeModes(Step& s) {
 
 // What was an empty tensor is left out since opset 13.
 Obstacle RaiseResizeInputs(Step& s) {
-  if (s.String(kTransformation, "") == "tf_half_pixel_for_nn") {
-    return "tf_half_pixel_for_nn has no successor";
-  }
-  if (s.String(kTransformation, "") != "tf_crop_and_resize") s.node.SetInput(kRoi, nullptr);
-  if (IsGiven(s.node.input(kSizes))) {
-    s.node.SetInput(kScales, nullptr);
+  const ResizeOp op(s);
+  const std::string_view mode = op.coordinate_transformation_mode();
+  if (mode == "tf_half_pixel_for_nn") return "tf_half_pixel_for_nn has no successor";
+  if (mode != "tf_crop_and_resize") s.node.SetInput(op.roi_index(), nullptr);
+  if (IsGiven(op.sizes())) {
+    s.node.SetInput(op.scales_index(), nullptr);
   } else {
-    s.node.ResizeInputs(kSizes);
+    s.node.ResizeInputs(ResizeOp::kSizes);
   }
   return kDone;
 }
 
 Obstacle LowerResizeInputs(Step& s) {
-  for (const size_t index : {kRoi, kScales}) {
+  const ResizeOp op(s);
+  for (const size_t index : {op.roi_index(), op.scales_index()}) {
     if (s.node.input(index) == nullptr) s.node.SetInput(index, FloatList(s.f, {}));
   }
   return kDone;
 }
 
 // Spreads the arguments for some axes over all of them.
-Obstacle SpreadOverAxes(Step& s, const IntList& axes) {
+Obstacle SpreadOverAxes(Step& s, IntSpan axes) {
+  const ResizeOp op(s);
   const Formula& f = s.f;
   const int rank = s.x()->type().rank();
   if (rank < 0) return kUnknownRank;
@@ -214,57 +212,61 @@ Obstacle SpreadOverAxes(Step& s, const IntList& axes) {
       numbers.push_back(place < count ? (*known)[place] : fallback);
     return FloatList(f, numbers);
   };
-  if (Value* roi = s.node.input(kRoi); IsGiven(roi)) {
+  if (Value* roi = op.roi(); IsGiven(roi)) {
     Value* starts = spread_floats(f(Op::kSlice, {roi, f.List({0}), f.List({count})}), 0);
     Value* ends = spread_floats(f(Op::kSlice, {roi, f.List({count}), f.List({2 * count})}), 1);
-    s.node.SetInput(kRoi, f.Concat({starts, ends}));
+    s.node.SetInput(op.roi_index(), f.Concat({starts, ends}));
   }
-  if (IsGiven(s.node.input(kSizes))) {
-    s.node.SetInput(kSizes, spread(s.node.input(kSizes), f(Op::kShape, {s.x()})));
-  } else if (IsGiven(s.node.input(kScales))) {
-    s.node.SetInput(kScales, spread_floats(s.node.input(kScales), 1));
+  if (IsGiven(op.sizes())) {
+    s.node.SetInput(ResizeOp::kSizes, spread(op.sizes(), f(Op::kShape, {s.x()})));
+  } else if (IsGiven(op.scales_input())) {
+    s.node.SetInput(op.scales_index(), spread_floats(op.scales_input(), 1));
   }
   return kDone;
 }
 
 Obstacle LowerResizeAxes(Step& s) {
-  if (s.String(Attr::kMode, "nearest") == "nearest") s.node.RemoveAttribute(Attr::kAntialias);
-  if (!IsGiven(s.node.input(kSizes))) s.node.RemoveAttribute(Attr::kKeepAspectRatioPolicy);
-  const IntList axes = s.Ints(Attr::kAxes);
+  const ResizeOp op(s);
+  if (op.mode() == "nearest") s.node.RemoveAttribute(Attr::kAntialias);
+  if (!IsGiven(op.sizes())) s.node.RemoveAttribute(Attr::kKeepAspectRatioPolicy);
+  const IntSpan axes = op.axes();
   if (const Obstacle obstacle = axes.empty() ? kDone : SpreadOverAxes(s, axes)) return obstacle;
   s.node.RemoveAttribute(Attr::kAxes);
   return kDone;
 }
 
 Obstacle LowerResizeSymmetry(Step& s) {
-  return s.String(kTransformation, "") == "half_pixel_symmetric" ? "it is half_pixel_symmetric"
-                                                                 : kDone;
+  const std::string_view mode = ResizeOp(s).coordinate_transformation_mode();
+  return mode == "half_pixel_symmetric" ? "it is half_pixel_symmetric" : kDone;
 }
 
 Obstacle RaiseRoiAlign(Step& s) {
-  s.SetString(kTransformation, "output_half_pixel");
+  s.Set(attr::CoordinateTransformationMode("output_half_pixel"));
   return kDone;
 }
 
 Obstacle LowerRoiAlign(Step& s) {
-  if (s.String(kTransformation, "half_pixel") != "output_half_pixel") return "it is half_pixel";
-  s.node.RemoveAttribute(kTransformation);
+  const std::string_view mode = RoiAlignOp(s).coordinate_transformation_mode();
+  if (mode != "output_half_pixel") return "it is half_pixel";
+  s.node.RemoveAttribute(Attr::kCoordinateTransformationMode);
   return kDone;
 }
 
 Obstacle RaiseGridSample(Step& s) {
-  const std::string_view mode = s.String(Attr::kMode, "");
-  if (mode == "bilinear" || mode == "bicubic") s.SetString(Attr::kMode, mode.substr(2));
+  const GridSampleOp op(s);
+  const std::string_view mode = op.Has(Attr::kMode) ? op.mode() : "";
+  if (mode == "bilinear" || mode == "bicubic") s.Set(attr::Mode(mode.substr(2)));
   return kDone;
 }
 
 Obstacle LowerGridSample(Step& s) {
-  if (s.x()->type().rank() != 4 && s.node.input(1)->type().rank() != 4) {
+  const GridSampleOp op(s);
+  if (s.x()->type().rank() != 4 && op.grid()->type().rank() != 4) {
     return "its input may not have 4 axes";
   }
-  const std::string_view mode = s.String(Attr::kMode, "");
-  if (mode == "linear") s.SetString(Attr::kMode, "bilinear");
-  if (mode == "cubic") s.SetString(Attr::kMode, "bicubic");
+  const std::string_view mode = op.Has(Attr::kMode) ? op.mode() : "";
+  if (mode == "linear") s.Set(attr::Mode("bilinear"));
+  if (mode == "cubic") s.Set(attr::Mode("bicubic"));
   return kDone;
 }
 

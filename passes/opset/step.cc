@@ -1,6 +1,7 @@
 #include "graft/passes/opset/step.h"
 
 #include "graft/ops/infer/dim_numbers.h"
+#include "graft/ops/registry.h"
 
 namespace graft::internal {
 
@@ -11,21 +12,6 @@ const Attribute* Step::Find(Attr key) {
   return nullptr;
 }
 
-int64_t Step::Int(Attr key, int64_t fallback) {
-  const Attribute* found = Find(key);
-  return found != nullptr ? found->i() : fallback;
-}
-
-std::string_view Step::String(Attr key, std::string_view fallback) {
-  const Attribute* found = Find(key);
-  return found != nullptr ? found->s() : fallback;
-}
-
-IntList Step::Ints(Attr key) {
-  const Attribute* found = Find(key);
-  return found != nullptr ? IntList(found->ints().begin(), found->ints().end()) : IntList();
-}
-
 std::optional<IntList> Step::Known(size_t input) const {
   Value* value = node.input(input);
   if (value == nullptr || value->type().count() == 0) return IntList();
@@ -34,11 +20,39 @@ std::optional<IntList> Step::Known(size_t input) const {
   return contents != nullptr ? NumbersIn(contents->elements) : std::nullopt;
 }
 
+Obstacle Step::ReplaceEach(const Node& remade, absl::FunctionRef<Value*(Value*, size_t)> adapt) {
+  for (size_t i = 0; i < remade.num_outputs(); ++i) {
+    replacement.push_back(node.output(i) != nullptr ? adapt(remade.output(i), i) : nullptr);
+  }
+  return kDone;
+}
+
+Results InputsOf(const Node& node) {
+  Results inputs;
+  for (const Use& use : node.operands()) inputs.push_back(use.value());
+  return inputs;
+}
+
+void SetNumResults(Node& node, size_t count) {
+  node.ResizeOutputs(count);
+  for (size_t i = 0; i < count; ++i) {
+    if (node.output(i) == nullptr) node.NewOutput(i);
+  }
+}
+
 const Change* FindChange(Op op, int64_t opset) {
+  const OpSchema* schema = StandardSchema(op, opset);
   for (const absl::Span<const Change> table :
-       {ArgumentChanges(), NegativeChanges(), MeaningChanges(), TypeChanges(), ResizeChanges()}) {
+       {ArgumentChanges(), NegativeChanges(), LayerChanges(), ControlFlowChanges(),
+        MeaningChanges(), TypeChanges(), ResizeChanges()}) {
     for (const Change& change : table) {
-      if (change.op == op && change.opset == opset) return &change;
+      if (change.opset != opset) continue;
+      const Traits* traits = std::get_if<Traits>(&change.subject);
+      if (traits == nullptr
+              ? std::get<Op>(change.subject) == op
+              : HasTrait(op, *traits) || (schema != nullptr && schema->Has(*traits))) {
+        return &change;
+      }
     }
   }
   return nullptr;

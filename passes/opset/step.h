@@ -3,17 +3,22 @@
 #ifndef GRAFT_PASSES_OPSET_STEP_H_
 #define GRAFT_PASSES_OPSET_STEP_H_
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <variant>
 
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "graft/ir/constants.h"
 #include "graft/ir/model.h"
 #include "graft/ops/bodies/bodies.h"
 #include "graft/ops/bodies/formula.h"
-#include "graft/ops/views/view.h"
+#include "graft/ops/views/operators.h"
+#include "graft/ops/views/traits.h"
 
 namespace graft::internal {
 
@@ -45,15 +50,10 @@ class Step {
   Step(Node& subject, const Formula& formula, StepHost& converter, int64_t newer_opset)
       : node(subject), f(formula), host(converter), opset(newer_opset) {}
 
-  // Read attributes through these: if one is a reference, the step does not count.
+  // Read attributes through this or a view of the step: if one is a reference, the step does not
+  // count.
   const Attribute* Find(Attr key);
-  int64_t Int(Attr key, int64_t fallback = 0);
-  std::string_view String(Attr key, std::string_view fallback);
-  IntList Ints(Attr key);
-  void SetInt(Attr key, int64_t number) const { node.SetAttribute(Attribute::Int(key, number)); }
-  void SetString(Attr key, std::string_view text) const {
-    node.SetAttribute(Attribute::String(key, text));
-  }
+  void Set(const Attribute& attribute) const { node.SetAttribute(attribute); }
 
   Value* x() const { return node.input(0); }
   // The elements of an input, if they are the same in every run. Empty if it is absent.
@@ -65,6 +65,9 @@ class Step {
     replacement = std::move(results);
     return kDone;
   }
+
+  // Replaces each result by what `adapt` makes of that of `remade`, given its index.
+  Obstacle ReplaceEach(const Node& remade, absl::FunctionRef<Value*(Value*, size_t)> adapt);
 
   Node& node;
   const Formula& f;
@@ -84,14 +87,22 @@ inline ViewSource ViewSourceOf(Step& step) {
           [](void* self, size_t input) { return static_cast<Step*>(self)->Known(input); }};
 }
 
-// What `opset` changed about `op`. A function is null where nothing is to be done beyond what the
-// signatures tell: a new attribute at its default is dropped, and any other attribute, input or
-// type that the older version lacks is in the way. At the opset that brought the operator, `lower`
-// replaces the node.
+inline bool AreAll(IntSpan numbers, int64_t wanted) {
+  return std::all_of(numbers.begin(), numbers.end(), [&](int64_t each) { return each == wanted; });
+}
+inline bool IsUsed(const Value* result) { return result != nullptr && !result->is_unused(); }
+Results InputsOf(const Node& node);
+// None of them is absent afterwards.
+void SetNumResults(Node& node, size_t count);
+
+// What `opset` changed about an operator, or about those with one of some traits that have a
+// version there. A function is null where nothing is to be done beyond what the signatures tell: a
+// new attribute at its default is dropped, and any other attribute, input or type that the older
+// version lacks is in the way. At the opset that brought the operator, `lower` replaces the node.
 struct Change {
   using Apply = Obstacle (*)(Step& step);
 
-  Op op;
+  std::variant<Op, Traits> subject;
   int opset;
   Apply raise;
   Apply lower;
@@ -99,11 +110,13 @@ struct Change {
 
 absl::Span<const Change> ArgumentChanges();
 absl::Span<const Change> NegativeChanges();
+absl::Span<const Change> LayerChanges();
+absl::Span<const Change> ControlFlowChanges();
 absl::Span<const Change> MeaningChanges();
 absl::Span<const Change> TypeChanges();
 absl::Span<const Change> ResizeChanges();
 
-// Null if there is none.
+// `op` has a version in `opset`, or ends there. Null if there is nothing to do.
 const Change* FindChange(Op op, int64_t opset);
 
 // Replaces a node that has an input of a type that the step's opset does not admit.

@@ -21,24 +21,25 @@ Obstacle DropRoundMode(Step& s) {
 
 // Before opset 13, a scale for each slice takes plain arithmetic.
 Obstacle SpellOutQuantization(Step& s) {
+  const QuantizeOp op(s);
   const Formula& f = s.f;
   const int rank = s.x()->type().rank();
-  const std::optional<int> axis = NormalizeAxis(s.Int(Attr::kAxis, 1), rank);
+  const std::optional<int> axis = NormalizeAxis(op.axis(), rank);
   if (!axis) return "it may have a scale for each slice, and the rank of its input is unknown";
   IntList shape(rank - *axis, 1);
   shape[0] = -1;
   const auto along_axis = [&](Value* list) {
     return f.Regroup(f.Cast(list, ElementType::kFloat), shape);
   };
-  Value* scale = along_axis(s.node.input(1));
-  Value* zero = s.node.input(2) != nullptr ? along_axis(s.node.input(2)) : nullptr;
+  Value* scale = along_axis(op.scale());
+  Value* zero = op.zero_point() != nullptr ? along_axis(op.zero_point()) : nullptr;
   Value* y = f.Cast(s.x(), ElementType::kFloat);
   if (s.node.op() == Op::kDequantizeLinear) {
     if (zero != nullptr) y = f(Op::kSub, {y, zero});
-    return s.Replace({f.CastLike(f(Op::kMul, {y, scale}), s.node.input(1))});
+    return s.Replace({f.CastLike(f(Op::kMul, {y, scale}), op.scale())});
   }
   const ElementType type = ElementOf(s.node.output());
-  if (ElementOf(s.node.input(1)) != ElementType::kFloat || !IsInteger(type) || BitsOf(type) != 8) {
+  if (ElementOf(op.scale()) != ElementType::kFloat || !IsInteger(type) || BitsOf(type) != 8) {
     return "it has a scale for each slice, and may not quantize floats to 8-bit integers";
   }
   y = f(Op::kRound, {f(Op::kDiv, {y, scale})});
@@ -48,7 +49,7 @@ Obstacle SpellOutQuantization(Step& s) {
 }
 
 Obstacle LowerPerAxis(Step& s) {
-  if (s.node.input(1)->type().count() != 1) return SpellOutQuantization(s);
+  if (QuantizeOp(s).scale()->type().count() != 1) return SpellOutQuantization(s);
   for (size_t i = 1; i < s.node.num_inputs(); ++i) {
     Value* scalar = s.node.input(i);
     if (scalar != nullptr && scalar->type().rank() > 0) s.node.SetInput(i, s.f.Regroup(scalar, {}));
@@ -60,37 +61,41 @@ Obstacle LowerPerAxis(Step& s) {
 // In opsets 19 to 22, the input has the type of the scale.
 Obstacle RaiseQuantizeInput(Step& s) {
   if (ElementOf(s.x()) == ElementType::kInt32) {
-    s.node.SetInput(0, s.f.Cast(s.x(), ElementType::kFloat));
+    s.node.SetInput(QuantizeOp::kData, s.f.Cast(s.x(), ElementType::kFloat));
   }
   return kDone;
 }
 
 Obstacle LowerQuantizeResult(Step& s) {
-  const auto type = static_cast<ElementType>(s.Int(Attr::kOutputDtype));
-  if (s.node.input(2) == nullptr && type != ElementType::kUndefined &&
+  const QuantizeOp op(s);
+  const ElementType type = op.output_dtype();
+  if (op.zero_point() == nullptr && type != ElementType::kUndefined &&
       type != ElementType::kUint8) {
     const Formula& f = s.f;
-    Value* scale = s.node.input(1);
+    Value* scale = op.scale();
     Value* zero = f.Cast(f.builder().Scalar(ElementType::kFloat, 0), type);
     if (scale->type().rank() != 0) zero = f(Op::kExpand, {zero, f(Op::kShape, {scale})});
-    s.node.SetInput(2, zero);
+    s.node.SetInput(QuantizeOp::kZeroPoint, zero);
   }
   s.node.RemoveAttribute(Attr::kOutputDtype);
   return kDone;
 }
 
 Obstacle LowerQuantizePrecision(Step& s) {
-  const auto precision = static_cast<ElementType>(s.Int(Attr::kPrecision));
+  const QuantizeOp op(s);
+  const ElementType precision = op.precision();
   if (precision != ElementType::kUndefined)
-    s.node.SetInput(1, s.f.Cast(s.node.input(1), precision));
-  s.node.SetInput(0, s.f.CastLike(s.x(), s.node.input(1)));
+    s.node.SetInput(QuantizeOp::kScale, s.f.Cast(op.scale(), precision));
+  s.node.SetInput(QuantizeOp::kData, s.f.CastLike(s.x(), op.scale()));
   s.node.RemoveAttribute(Attr::kPrecision);
   return kDone;
 }
 
 Obstacle LowerDequantizeResult(Step& s) {
-  const auto type = static_cast<ElementType>(s.Int(Attr::kOutputDtype));
-  if (type != ElementType::kUndefined) s.node.SetInput(1, s.f.Cast(s.node.input(1), type));
+  const QuantizeOp op(s);
+  const ElementType type = op.output_dtype();
+  if (type != ElementType::kUndefined)
+    s.node.SetInput(QuantizeOp::kScale, s.f.Cast(op.scale(), type));
   s.node.RemoveAttribute(Attr::kOutputDtype);
   return kDone;
 }
@@ -146,12 +151,9 @@ Obstacle ComputeIn(Step& s, ElementType element, ElementType stand_in) {
         input != nullptr && ElementOf(input) == element && !signature.Takes(use.index(), element);
     inputs.push_back(must_cast ? s.f.Cast(input, stand_in) : input);
   }
-  Results results;
-  for (Value* result : s.Remake(inputs).outputs()) {
-    Value* old = s.node.output(results.size());
-    results.push_back(old != nullptr ? s.f.CastLike(result, old) : nullptr);
-  }
-  return s.Replace(results);
+  return s.ReplaceEach(s.Remake(inputs), [&](Value* result, size_t i) {
+    return s.f.CastLike(result, s.node.output(i));
+  });
 }
 
 Obstacle SelectExtreme(Step& s) {

@@ -1,7 +1,8 @@
 load("//bazel:defs.bzl", "graft_library", "graft_test")
 load("//tests:rewrite.bzl", "rewrite_tests")
 
-package(default_visibility = ["//:internal"])
+# Caffe2's partitioning builds on the private targets here, and nothing else does.
+package(default_visibility = ["//passes/caffe2:__pkg__"])
 
 graft_library(
     name = "partition",
@@ -21,6 +22,7 @@ graft_library(
         ":standalone",
         ":support",
         "//ir:access",
+        "//ops/views",
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
@@ -116,10 +118,10 @@ graft_library(
         "batch.h",
         "rows.h",
     ],
+    implementation_deps = ["//ops/views"],
     deps = [
         "//ops:dim_math",
         "//ops:inference",
-        "//passes:options",
     ],
 )
 

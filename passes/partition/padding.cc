@@ -1,6 +1,7 @@
 #include "graft/passes/partition/padding.h"
 
 #include "graft/ir/strings.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft {
 namespace {
@@ -8,8 +9,7 @@ namespace {
 // The node's name is what a runtime shows when the batch is too large.
 Value* Zeros(Builder& builder, Value* shape, ElementType element, int64_t bound) {
   const Tensor& zero = TensorOfInts(builder.model(), element, {1}, {0});
-  Value* zeros =
-      builder.Add(Op::kConstantOfShape, {shape}, {Attribute::OfTensor(Attr::kValue, zero)});
+  Value* zeros = builder.Add(Op::kConstantOfShape, {shape}, {attr::Value(zero)});
   zeros->producer()->set_name(StrCat("batch_must_be_at_most_", bound));
   return zeros;
 }

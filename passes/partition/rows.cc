@@ -3,44 +3,17 @@
 #include <algorithm>
 
 #include "graft/ir/strings.h"
-#include "graft/passes/rule.h"
+#include "graft/ops/views/constant_arguments.h"
+#include "graft/ops/views/traits.h"
 
 namespace graft {
 namespace {
 
-constexpr OpSet kReshapes = {Op::kReshape, Op::kFlatten, Op::kSqueeze, Op::kUnsqueeze};
-// Zeros in the first input stay zeros.
-constexpr OpSet kKeepZeros = {Op::kReshape,  Op::kFlatten,   Op::kSqueeze, Op::kUnsqueeze,
-                              Op::kIdentity, Op::kTranspose, Op::kCast,    Op::kExpand,
-                              Op::kTile,     Op::kSlice,     Op::kSplit};
-// Each element depends on its own place alone, whatever the other inputs say.
-constexpr OpSet kPointwise = {Op::kIdentity, Op::kCastLike};
-// They work on each image of an NCHW input alone.
-constexpr OpSet kPerImage = {Op::kConv,
-                             Op::kConvTranspose,
-                             Op::kConvInteger,
-                             Op::kQLinearConv,
-                             Op::kMaxPool,
-                             Op::kAveragePool,
-                             Op::kLpPool,
-                             Op::kGlobalAveragePool,
-                             Op::kGlobalMaxPool,
-                             Op::kGlobalLpPool,
-                             Op::kBatchNormalization,
-                             Op::kInstanceNormalization,
-                             Op::kGroupNormalization,
-                             Op::kLRN,
-                             Op::kDepthToSpace,
-                             Op::kSpaceToDepth};
-// Every input has the batch first, except Attention's mask, which broadcasts.
-constexpr OpSet kPerExample = {Op::kGridSample, Op::kAttention};
-constexpr size_t kAttentionMask = 3;
-
 int RankOf(const Value* value) { return value->type().rank(); }
 
 // -1 if the attribute is out of range.
-int AxisAttribute(const Node& node, int64_t fallback) {
-  return NormalizeAxis(node.Int(Attr::kAxis, fallback), RankOf(node.input(0))).value_or(-1);
+int AxisAttribute(const Node& node) {
+  return NormalizeAxis(AxisOp(node).axis(), RankOf(node.input(0))).value_or(-1);
 }
 
 bool ListsAxis(const IntList& axes, int axis, int rank) {
@@ -60,19 +33,19 @@ void CollectSymbols(Dim dim, Dim batch, std::vector<const DimExpr*>& symbols) {
   for (const Dim operand : dim.expr()->operands) CollectSymbols(operand, batch, symbols);
 }
 
-bool SliceSpares(const Node& slice, int axis) {
-  const std::optional<IntList> axes = IntsArgument(slice, Attr::kAxes, 3);
+bool SliceSpares(const SliceOp& slice, int axis) {
+  const MaybeInts axes = slice.axes();
   // Without axes a Slice starts at axis 0.
-  return axes && !axes->empty() && !ListsAxis(*axes, axis, RankOf(slice.input(0)));
+  return axes && !axes->empty() && !ListsAxis(*axes, axis, RankOf(slice.data()));
 }
 
-bool PadSpares(const Node& pad, int axis) {
-  const int rank = RankOf(pad.input(0));
-  if (pad.input(3) != nullptr) {
-    const std::optional<IntList> axes = ConstantInts(pad.input(3));
+bool PadSpares(const PadOp& pad, int axis) {
+  const int rank = RankOf(pad.data());
+  if (pad.axes() != nullptr) {
+    const MaybeInts axes = ConstantInts(pad.axes());
     return axes && !ListsAxis(*axes, axis, rank);
   }
-  const std::optional<IntList> pads = IntsArgument(pad, Attr::kPads, 1);
+  const MaybeInts pads = pad.pads();
   const auto at = static_cast<size_t>(axis);
   return pads && pads->size() == 2 * static_cast<size_t>(rank) && (*pads)[at] == 0 &&
          (*pads)[at + rank] == 0;
@@ -82,24 +55,24 @@ bool IsAbsentOrSingle(const Value* value) { return value == nullptr || value->ty
 
 // The scales and zero points are not laid out along `axis`, as they are for blocks.
 bool QuantizationSpares(const Node& node, int axis) {
-  if (node.Int(Attr::kBlockSize) != 0) return false;
-  return (IsAbsentOrSingle(node.input(1)) && IsAbsentOrSingle(node.input(2))) ||
-         axis != AxisAttribute(node, 1);
+  const QuantizeOp op(node);
+  if (op.block_size() != 0) return false;
+  return (IsAbsentOrSingle(op.scale()) && IsAbsentOrSingle(op.zero_point())) ||
+         axis != AxisAttribute(node);
 }
 
 // With the batch on axis 0 and as large afterwards, these modes take each row from itself.
-bool ResizeSpares(const Node& resize) {
-  if (resize.FindAttribute(Attr::kAxes) != nullptr ||
-      resize.String(Attr::kKeepAspectRatioPolicy, "stretch") != "stretch" ||
-      RankOf(resize.input(0)) < 3) {
+bool ResizeSpares(const ResizeOp& resize) {
+  if (resize.has_axes() || resize.keep_aspect_ratio_policy() != "stretch" ||
+      RankOf(resize.data()) < 3) {
     return false;
   }
   // Up to rank 3 an interpolation spans all axes, and reads the next row with a weight of 0. That
   // lets a NaN in.
-  if (RankOf(resize.input(0)) == 3 && resize.String(Attr::kMode, "nearest") != "nearest") {
+  if (RankOf(resize.data()) == 3 && resize.mode() != "nearest") {
     return false;
   }
-  const std::string_view mode = resize.String(Attr::kCoordinateTransformationMode);
+  const std::string_view mode = resize.coordinate_transformation_mode();
   return mode != "tf_crop_and_resize" && mode != "tf_half_pixel_for_nn";
 }
 
@@ -112,10 +85,11 @@ bool ShowsDynamicSize(const Value* value) {
 }
 
 std::optional<size_t> ShapeOperandOf(const Node& node) {
-  if (node.op() == Op::kConstantOfShape) return 0;
-  if (node.op() == Op::kReshape || node.op() == Op::kExpand) return 1;
-  const Value* sizes = node.op() == Op::kResize ? node.input(3) : nullptr;
-  if (sizes != nullptr && sizes->type().count() != 0) return 3;
+  if (node.op() == Op::kConstantOfShape) return ConstantOfShapeOp::kData;
+  if (node.op() == Op::kReshape) return ReshapeOp::kShape.input;
+  if (node.op() == Op::kExpand) return ExpandOp::kShape;
+  const Value* sizes = node.op() == Op::kResize ? ResizeOp(node).sizes() : nullptr;
+  if (sizes != nullptr && sizes->type().count() != 0) return ResizeOp::kSizes;
   return std::nullopt;
 }
 
@@ -188,7 +162,7 @@ std::string RowChecker::Objection(const Node& node) {
     return "it mixes rows, or is not known not to";
   }
   if (MayFailOnPadding(node)) return "the padding could make it fail";
-  if (!kKeepZeros.Contains(node.op()) || has_arbitrary_padding_.contains(node.input(0)) ||
+  if (!HasTrait(node, kKeepsZeros) || has_arbitrary_padding_.contains(node.input(0)) ||
       AxisOf(node.input(0)) < 0) {
     has_arbitrary_padding_.insert(node.outputs().begin(), node.outputs().end());
     has_arbitrary_padding_.erase(nullptr);
@@ -209,34 +183,38 @@ bool RowChecker::KeepsRowsApart(const Node& node) const {
     return MultipliesRowsApart(node);
   if (op == Op::kConcat || op == Op::kGatherElements) {
     const auto has_rows = [&](const Use& use) { return SharesRows(use.value(), *node.output()); };
-    return axis != AxisAttribute(node, 0) &&
+    return axis != AxisAttribute(node) &&
            std::all_of(node.operands().begin(), node.operands().end(), has_rows);
   }
   if (op == Op::kGather && axis < 0) return true;
-  if (kPerExample.Contains(op)) {
+  if (HasTrait(op, kPerExample)) {
     const auto is_aligned = [&](const Use& use) {
-      return use.index() == kAttentionMask
+      return use.index() == AttentionOp::kAttnMask
                  ? BroadcastsTo(use.value(), *node.input(0))
                  : use.value() == nullptr || SharesRows(use.value(), *node.input(0));
     };
-    return axis == 0 && node.input(6) == nullptr && RankOf(node.input(0)) == 4 &&
+    return axis == 0 && AttentionOp(node).nonpad_kv_seqlen() == nullptr &&
+           RankOf(node.input(0)) == 4 &&
            std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
   }
-  if (op == Op::kLSTM || op == Op::kGRU || op == Op::kRNN) {
-    const int batch_axis = node.Int(Attr::kLayout) == 0 ? 1 : 0;
+  if (HasTrait(op, kRecurrent)) {
+    const int batch_axis = RecurrentOp(node).layout() == 0 ? 1 : 0;
     const auto is_aligned = [&](const Use& use) {
-      const bool has_rows = use.index() == 0 || use.index() == 5 || use.index() == 6;
+      const bool has_rows = use.index() == RecurrentOp::kData ||
+                            use.index() == RecurrentOp::kInitialH ||
+                            use.index() == RecurrentOp::kInitialC;
       return use.value() == nullptr ||
              (has_rows ? SharesRows(use.value(), *node.input(0)) : AxisOf(use.value()) < 0);
     };
-    return axis == batch_axis && node.input(4) == nullptr &&
+    return axis == batch_axis && RecurrentOp(node).sequence_lens() == nullptr &&
            std::all_of(node.operands().begin(), node.operands().end(), is_aligned);
   }
   if (!OnlyFirstInputIsBatched(node)) return false;
-  if (kReshapes.Contains(op)) {
+  if (HasTrait(op, kReshaping)) {
     return CountBefore(*node.input(0), axis) == CountBefore(*node.output(), AxisOf(node.output()));
   }
-  if (op == Op::kTranspose || schema->Has(kReduction) || kPointwise.Contains(op)) return true;
+  if (HasTrait(op, kQuantizing)) return QuantizationSpares(node, axis);
+  if (op == Op::kTranspose || schema->Has(kReduction) || HasTrait(op, kPointwise)) return true;
   return SparesBatchAxis(node);
 }
 
@@ -274,55 +252,47 @@ bool RowChecker::SparesBatchAxis(const Node& node) const {
   const int axis = AxisOf(input);
   const int rank = RankOf(input);
   const bool keeps_extent = ProvablyEqual(input->type().dim(axis), node.output()->type().dim(axis));
-  if (kPerImage.Contains(node.op())) return axis == 0 && node.Int(Attr::kTrainingMode) == 0;
+  if (HasTrait(node, kPerImage)) return axis == 0 && !BatchNormalizationOp(node).training_mode();
+  if (HasTrait(node, kArgReduction)) return axis != AxisAttribute(node);
+  if (HasTrait(node, kLayerNormalizing)) return axis < AxisAttribute(node) && Broadcasts(node);
+  if (HasTrait(node, kSoftmaxLike)) {  // Before opset 13 they span all axes from theirs on.
+    return node.graph().opset() >= 13 ? axis != AxisAttribute(node) : axis < AxisAttribute(node);
+  }
   switch (node.op()) {
-    case Op::kSoftmax:
-    case Op::kLogSoftmax:
-    case Op::kHardmax:  // Before opset 13 they span all axes from theirs on.
-      return node.graph().opset() >= 13 ? axis != AxisAttribute(node, -1)
-                                        : axis < AxisAttribute(node, 1);
-    case Op::kLayerNormalization:
-    case Op::kRMSNormalization:
-      return axis < AxisAttribute(node, -1) && Broadcasts(node);
-    case Op::kQuantizeLinear:
-    case Op::kDequantizeLinear:
-      return QuantizationSpares(node, axis);
     case Op::kLpNormalization:
     case Op::kTopK:
-      return axis != AxisAttribute(node, -1);
-    case Op::kArgMax:
-    case Op::kArgMin:
     case Op::kSplit:
     case Op::kGather:
-      return axis != AxisAttribute(node, 0);
+      return axis != AxisAttribute(node);
     case Op::kCumSum: {
-      const std::optional<int64_t> along = ConstantInt(node.input(1));
+      const std::optional<int64_t> along = ConstantInt(CumulativeOp(node).axis());
       return along && NormalizeAxis(*along, rank) != axis;
     }
     case Op::kTrilu:
       return axis < rank - 2;
     case Op::kDropout:
-      return node.input(2) == nullptr || ConstantInt(node.input(2)) == 0;
+      return IsInference(DropoutOp(node));
     case Op::kTile:
-      return keeps_extent && node.input(1)->constant() != nullptr;
+      return keeps_extent && TileOp(node).repeats()->constant() != nullptr;
     case Op::kSlice:
-      return SliceSpares(node, axis);
+      return SliceSpares(SliceOp(node), axis);
     case Op::kPad:
-      return PadSpares(node, axis);
+      return PadSpares(PadOp(node), axis);
     case Op::kResize:
-      return axis == 0 && keeps_extent && ResizeSpares(node);
+      return axis == 0 && keeps_extent && ResizeSpares(ResizeOp(node));
     default:
       return false;
   }
 }
 
 bool RowChecker::MultipliesRowsApart(const Node& node) const {
-  const Value* a = node.input(0);
-  const Value* b = node.input(1);
+  const MatMulIntegerOp op(node);
+  const Value* a = op.a();
+  const Value* b = op.b();
   if (node.op() == Op::kGemm) {
-    return AxisOf(a) != (node.Int(Attr::kTransA) != 0 ? 0 : 1) &&
-           AxisOf(b) != (node.Int(Attr::kTransB) != 0 ? 1 : 0) &&
-           BroadcastsTo(node.input(2), *node.output());
+    const GemmOp gemm(node);
+    return AxisOf(a) != (gemm.trans_a() ? 0 : 1) && AxisOf(b) != (gemm.trans_b() ? 1 : 0) &&
+           BroadcastsTo(gemm.c(), *node.output());
   }
   // MatMulInteger may have a zero point for each row or column.
   const auto suits = [&](const Value* zero_point, const Value* matrix) {
@@ -334,7 +304,7 @@ bool RowChecker::MultipliesRowsApart(const Node& node) const {
     return false;
   }
   return AxisOf(a) != RankOf(a) - 1 && AxisOf(b) != std::max(RankOf(b) - 2, 0) &&
-         suits(node.input(2), a) && suits(node.input(3), b);
+         suits(op.a_zero_point(), a) && suits(op.b_zero_point(), b);
 }
 
 bool RowChecker::MayFailOnPadding(const Node& node) const {
@@ -349,7 +319,7 @@ bool RowChecker::MayFailOnPadding(const Node& node) const {
   if (is_batched) return true;
   // A NaN is cast to the least integer, and dividing that by -1 traps.
   if (!has_arbitrary_padding_.contains(node.input(0))) return false;
-  const std::optional<IntList> divisors = ConstantInts(second);
+  const MaybeInts divisors = ConstantInts(second);
   return !divisors || std::count(divisors->begin(), divisors->end(), -1) > 0;
 }
 
