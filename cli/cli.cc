@@ -13,37 +13,15 @@
 
 #include "graft/cli/command.h"
 #include "graft/cli/console.h"
+#include "graft/cli/flag_names.h"
 #include "graft/cli/table.h"
-#include "graft/cli/verbs.h"
+#include "graft/cli/verbs/list.h"
 #include "graft/ir/status.h"
 
 namespace graft::cli {
 namespace {
 
 constexpr std::string_view kVersion = "0.1.0";  // As in MODULE.bazel.
-
-struct Verb {
-  std::string_view name;
-  absl::Status (*run)(Command& command);
-  std::string_view summary;
-};
-
-// In the order of --help.
-constexpr Verb kVerbs[] = {
-    {"optimize", RunOptimize, "Make a model smaller and faster, with the same results"},
-    {"inline", RunInline, "Replace calls of functions by their bodies"},
-    {"infer", RunInfer, "Write down the type and shape of every value"},
-    {"convert", RunConvert, "Write a model in another format or opset, or move its weights"},
-    {"print", RunPrint, "Show a model as text, or draw it"},
-    {"diff", RunDiff, "Show how two models differ, whatever their inner names"},
-    {"info", RunInfo, "Summarize a model: inputs, outputs, operators, weights"},
-    {"check", RunCheck, "Check that a model is well formed"},
-    {"extract", RunExtract, "Cut out the model between named values"},
-    {"partition", RunPartition, "Gather what an accelerator supports into parts"},
-    {"bounds", RunBounds, "Give each value's largest shape, as JSON"},
-    {"ssa", RunSsa, "Give each write of a Caffe2 blob a name of its own"},
-    {"passes", RunPasses, "List the passes and rules of optimize"},
-};
 
 std::string Help() {
   Table verbs("ll");
@@ -113,7 +91,7 @@ int Main(int argc, const char* const* argv, const Extensions& extensions) {
   absl::Status status = Dispatch({argv + 1, argv + argc}, extensions, console);
   status.Update(console.Flush());
   if (status.ok()) return 0;
-  if (!status.message().empty()) console.Warn(MessageOf(status));
+  if (!status.message().empty()) console.Warn(WithFlags(MessageOf(status)));
   return IsUsageError(status) ? 2 : 1;
 }
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/strings/str_replace.h"
+#include "graft/cli/flag_names.h"
 #include "graft/cli/values.h"
 
 namespace graft::cli {
@@ -160,6 +161,10 @@ absl::Status Command::Parse() {
     return UsageError(is_flag ? "unknown option " : "unexpected argument ", Quoted(extra));
   }
   return status;
+}
+
+void Command::Warn(const std::vector<std::string>& notices) const {
+  for (const std::string& notice : notices) console_.Warn(WithFlags(notice));
 }
 
 absl::StatusOr<OpRegistry> Command::Registry() const {

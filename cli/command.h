@@ -77,6 +77,8 @@ class Command {
   absl::Status Parse();
   bool showed_help() const { return showed_help_; }
 
+  // Shows the library's notices, with its options named as flags.
+  void Warn(const std::vector<std::string>& notices) const;
   Console& console() const { return console_; }
   const Extensions& extensions() const { return extensions_; }
   // The default operators and those of the extensions.

@@ -6,9 +6,8 @@
 #include <string_view>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "graft/passes/caffe2/caffe2.h"
 #include "graft/passes/ir_version.h"
+#include "graft/verbs/dialects.h"
 
 namespace graft::cli {
 
@@ -39,7 +38,7 @@ absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
   if (path != "-") command_.console().Stage("reading");
   LoadOptions options = options_;
   options.init_net = init_net;
-  options.on_notice = [this](std::string_view message) { command_.console().Warn(message); };
+  options.on_notice = [this](std::string_view message) { command_.Warn({std::string(message)}); };
   GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, graft::Load(path, options));
   if (shapes_.empty()) return model;
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command_.Registry());
@@ -54,9 +53,9 @@ absl::Status Input::Blame(const absl::Status& status) const {
   return Within(path_ == "-" ? "standard input" : path_, status);
 }
 
-Output::Output(Command& command) : console_(command.console()) {
+Output::Output(Command& command) : command_(command) {
   command.Argument("OUT", path_, "The model to write, or - for standard output; it may be IN");
-  command.Switch("-q,--quiet", console_.quiet, "Show no progress and no summary");
+  command.Switch("-q,--quiet", command.console().quiet, "Show no progress and no summary");
   command.Group("Writing");
   command.Switch("--external-data", external_data_, "Put all but small tensors in a data file");
   command.Switch("--embed-data", embed_data_, "Put all tensors in the model");
@@ -86,8 +85,8 @@ absl::Status Output::Save(Model& model) const {
   if (external_data_) options.data = DataMode::kExternal;
   if (embed_data_) options.data = DataMode::kEmbed;
   if (keep_data_) options.data = DataMode::kKeep;
-  options.on_notice = [this](std::string_view message) { console_.Warn(message); };
-  console_.Stage("writing");
+  options.on_notice = [this](std::string_view message) { command_.Warn({std::string(message)}); };
+  command_.console().Stage("writing");
   return graft::Save(model, path_, options);
 }
 
@@ -97,15 +96,10 @@ absl::Status BlameFlagIfNotFound(const absl::Status& status) {
 
 absl::StatusOr<std::unique_ptr<Model>> LoadFor(const Input& input, const Output& output) {
   GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, input.Load());
-  const bool wants_onnx = FormatOf(output.path()) == Format::kOnnxText ||
-                          absl::EndsWithIgnoreCase(output.path(), ".onnx");
-  if (model->dialect() == Model::Dialect::kOnnx || !wants_onnx) return model;
-  Console& console = input.command().console();
-  console.Stage("exporting");
-  absl::StatusOr<caffe2::Export> exported = caffe2::ExportToOnnx(*model);
+  absl::StatusOr<caffe2::Export> exported = verbs::ExportFor(*model, output.path());
   GRAFT_RETURN_IF_ERROR(input.Blame(exported.status()));
-  for (const std::string& notice : exported->notices) console.Warn(notice);
-  return std::move(exported->model);
+  input.command().Warn(exported->notices);
+  return std::move(exported->model != nullptr ? exported->model : model);
 }
 
 std::optional<uint64_t> FileSize(const std::string& path) {

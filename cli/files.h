@@ -57,7 +57,7 @@ class Output {
   const std::string& path() const { return path_; }
 
  private:
-  Console& console_;
+  Command& command_;
   std::string path_;
   SaveOptions options_;
   std::optional<int64_t> ir_version_;

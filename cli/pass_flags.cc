@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "graft/cli/flag_names.h"
 #include "graft/cli/table.h"
 #include "graft/ir/model.h"
 #include "graft/printer/printer.h"
@@ -30,7 +31,7 @@ std::string Statistics(const OptimizeReport& report) {
     if (rule.declines.empty()) rules.Add({rule.name, FormatCount(rule.rewrites)});
     for (size_t i = 0; i < std::min(rule.declines.size(), kReasonsShown); ++i) {
       rules.Add({i == 0 ? rule.name : "", i == 0 ? FormatCount(rule.rewrites) : "",
-                 FormatCount(rule.declines[i].count), rule.declines[i].reason});
+                 FormatCount(rule.declines[i].count), WithFlags(rule.declines[i].reason)});
     }
   }
   rules.Add({"all rules", FormatCount(report.rewrites)});
@@ -72,9 +73,8 @@ absl::Status PassFlags::Apply(OptimizeOptions& options) {
 }
 
 void PassFlags::Show(const OptimizeReport& report) const {
-  Console& console = command_.console();
-  if (stats_) console.Report(Statistics(report));
-  for (const std::string& notice : report.notices) console.Warn(notice);
+  if (stats_) command_.console().Report(Statistics(report));
+  command_.Warn(report.notices);
 }
 
 }  // namespace graft::cli

@@ -110,9 +110,9 @@ class Loader {
   // Where the input is plainly something else, that says more than the first bad byte does.
   ModelOr Explained(ModelOr model, std::string_view head, Format format) const {
     if (model.ok()) return model;
-    const std::string_view instead =
-        IsCaffe2Net(head) ? "it is a Caffe2 net; read it with --from caffe2 or --init INIT_NET"
-                          : WhatItIsInstead(head, format);
+    const std::string_view instead = IsCaffe2Net(head)
+                                         ? "it is a Caffe2 net; read it with `caffe2` or `init`"
+                                         : WhatItIsInstead(head, format);
     if (instead.empty()) return model;
     return Invalid(Printable(name_), ": not an ONNX model: ", instead);
   }

@@ -89,9 +89,10 @@ class Saver {
       moved_unasked_ = true;
     }
     if (!IsTooLarge()) return absl::OkStatus();
-    return Invalid("cannot write ", is_stream() ? "the model" : Printable(path_), ": it needs ",
-                   writer_->size(), " bytes, and protobuf allows less than 2 GiB",
-                   moved_unasked_ ? "" : "; its weights need a data file");
+    return absl::OutOfRangeError(
+        StrCat("cannot write ", is_stream() ? "the model" : Printable(path_), ": it needs ",
+               writer_->size(), " bytes, and protobuf allows less than 2 GiB",
+               moved_unasked_ ? "" : "; its weights need a data file"));
   }
 
   absl::Status WriteToPath() {
@@ -148,7 +149,7 @@ class Saver {
   bool IsTooLarge() const { return writer_->size() > wire::kMaxMessageBytes; }
 
   absl::Status CheckDataPath(const std::string& data_path) const {
-    constexpr std::string_view kAdvice = "choose another name with --data-file";
+    constexpr std::string_view kAdvice = "choose another name with `data_file`";
     if (!StaysBelowFolder(location_)) {
       return Invalid("the data file ", Quoted(location_),
                      " must be a relative path that stays below the model's folder");

@@ -58,7 +58,7 @@ std::vector<OpName> KnownNames(const Model& model, const InlineOptions& options)
 absl::Status NoSuchFunction(std::string_view pattern, const std::vector<OpName>& names) {
   std::string message = StrCat("no function matches ", Quoted(pattern));
   const Op op = OpNamed(kOnnxDomain, pattern.substr(pattern.rfind(':') + 1));
-  if (internal::HasBody(op)) StrAppend(message, " (--schema-functions adds standard operators)");
+  if (internal::HasBody(op)) StrAppend(message, " (`schema_functions` adds standard operators)");
   std::set<std::string> labels;
   for (const OpName& name : names) labels.insert(Printable(StrCat(name.domain, ":", name.type)));
   StrAppend(message, labels.empty() ? "; there are none" : "; there are:");

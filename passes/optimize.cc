@@ -122,7 +122,7 @@ void NoteOverridable(const Model& model, OptimizeReport& report) {
   if (count == 0 || model.ir_version() <= 3) return;
   report.notices.push_back(
       StrCat(count, count == 1 ? " initializer is also an input" : " initializers are also inputs",
-             ", which a caller may override; --freeze-initializers lets graft fold and fuse them"));
+             ", which a caller may override; `freeze_initializers` lets graft fold and fuse them"));
 }
 
 }  // namespace

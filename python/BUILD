@@ -1,22 +1,18 @@
 load("//bazel:defs.bzl", "graft_binary", "graft_library")
 
+config_setting(
+    name = "optimized",
+    values = {"compilation_mode": "opt"},
+)
+
 # What the module does, with no Python in it.
 graft_library(
     name = "bindings",
-    srcs = [
-        "edits.cc",
-        "nets.cc",
-        "session.cc",
-        "verbs.cc",
-        "walk.cc",
-    ],
-    hdrs = [
-        "edits.h",
-        "nets.h",
-        "session.h",
-        "verbs.h",
-        "walk.h",
-    ],
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["module.cc"],
+    ),
+    hdrs = glob(["*.h"]),
     exceptions = True,
     tags = ["manual"],
     implementation_deps = ["//ir:access"],
@@ -24,6 +20,7 @@ graft_library(
         "//io",
         "//ir",
         "//ir/caffe2",
+        "//ir/caffe2:edits",
         "//ops:inference",
         "//ops:registry",
         "//passes:convert_opset",
@@ -31,14 +28,11 @@ graft_library(
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
-        "//passes/caffe2",
-        "//passes/partition",
-        "//passes/partition:bounds",
         "//passes/partition:extract",
         "//printer",
+        "//printer:diff",
         "//printer:parser",
-        "@abseil-cpp//absl/container:flat_hash_map",
-        "@abseil-cpp//absl/container:flat_hash_set",
+        "//verbs",
     ],
 )
 
@@ -48,7 +42,10 @@ graft_binary(
     srcs = ["module.cc"],
     additional_linker_inputs = ["exports.lds"],
     # Conversions of arguments gain nothing from more, and compile in half the time.
-    copts = ["-O1"],
+    copts = select({
+        ":optimized": ["-O1"],
+        "//conditions:default": [],
+    }),
     exceptions = True,
     linkopts = [
         "-Wl,--version-script=$(location exports.lds)",

@@ -4,9 +4,9 @@
 
 #include "graft/ir/access.h"
 #include "graft/ir/caffe2/conventions.h"
+#include "graft/ir/caffe2/edits.h"
 #include "graft/ir/limits.h"
 #include "graft/printer/parser.h"
-#include "graft/python/nets.h"
 #include "graft/python/walk.h"
 
 namespace graft::python {
@@ -132,7 +132,7 @@ void SetGraphName(Session& session, Key graph, const Text& name) {
 
 Key AddInput(Session& session, Key graph, const Text& name, const Text& type) {
   Graph& subject = session.graph(graph);
-  RequireMainNet(subject);
+  Check(caffe2::RequireMainNet(subject));
   RequireFreeInInterface(subject, name, nullptr);
   Value& input = subject.AddInput(name, TypeNamed(session.model(), type));
   if (session.is_caffe2()) caffe2::SetFlag(input, caffe2::kIsListed);
@@ -148,7 +148,7 @@ Key AddInitializer(Session& session, Key graph, const Text& name, const TensorPa
 bool AddOutput(Session& session, Key graph, Key value, const Text& name, const Text& type) {
   Graph& subject = session.graph(graph);
   Value& result = session.value(value);
-  RequireMainNet(subject);
+  Check(caffe2::RequireMainNet(subject));
   RequireVisible(result, subject.return_node());
   if (!name.empty()) RequireFreeInInterface(subject, name, &result);
   // A further output changes no type, so adding many infers once.
@@ -165,7 +165,7 @@ bool AddOutput(Session& session, Key graph, Key value, const Text& name, const T
 
 void SetOutput(Session& session, Key graph, int64_t index, Key value) {
   Graph& subject = session.graph(graph);
-  RequireMainNet(subject);
+  Check(caffe2::RequireMainNet(subject));
   RequireOutputIndex(subject, index);
   RequireVisible(session.value(value), subject.return_node());
   subject.SetOutput(index, &session.value(value));
@@ -173,7 +173,7 @@ void SetOutput(Session& session, Key graph, int64_t index, Key value) {
 
 void RemoveOutputs(Session& session, Key graph, const std::vector<int64_t>& indices) {
   Graph& subject = session.graph(graph);
-  RequireMainNet(subject);
+  Check(caffe2::RequireMainNet(subject));
   std::vector<bool> is_listed(subject.num_outputs());
   for (const int64_t index : indices) {
     RequireOutputIndex(subject, index);
@@ -188,7 +188,7 @@ Key AddNode(Session& session, Key graph, Key before, const Texts& labels, const 
   Graph& subject = session.graph(graph);
   Node& position = before == kNoKey ? subject.return_node() : session.node(before);
   Require(&position.graph() == &subject, "the position is in another graph");
-  RequireMainNet(subject);
+  Check(caffe2::RequireMainNet(subject));
   Require(labels.size() == 4, "a node has four labels");
   const OpName& op = OperatorNamed(session, labels[0], labels[1], labels[2]);
   const std::vector<Value*> values = VisibleValues(session, inputs, position);
@@ -210,7 +210,7 @@ Key AddNode(Session& session, Key graph, Key before, const Texts& labels, const 
 
 void EraseNode(Session& session, Key node) {
   Node& subject = session.node(node);
-  RequireMainNet(subject.graph());
+  Check(caffe2::RequireMainNet(subject.graph()));
   for (const Value* result : subject.outputs()) {
     if (result != nullptr) RequireUnused(*result);
   }
@@ -223,7 +223,7 @@ void SetNodeName(Session& session, Key node, const Text& name) {
 
 void SetOperator(Session& session, Key node, const Text& domain, const Text& type) {
   Node& subject = session.node(node);
-  RequireNoNets(subject);
+  Check(caffe2::RequireNoNets(subject));
   subject.set_op_name(OperatorNamed(session, domain, type));
   if (session.is_caffe2()) caffe2::SetFlag(subject, caffe2::kHasNoType, false);
 }
@@ -233,28 +233,28 @@ void SetInput(Session& session, Key node, int64_t index, Key value) {
   Require(index >= 0 && static_cast<size_t>(index) <= subject.num_inputs(), Describe(subject),
           " has no input ", index);
   Value* input = VisibleValues(session, {value}, subject)[0];
-  RequireRewirable(subject, input);
+  Check(caffe2::RequireRewirable(subject, input));
   subject.SetInput(index, input);
 }
 
 void SetInputs(Session& session, Key node, const Keys& inputs) {
   Node& subject = session.node(node);
   const std::vector<Value*> values = VisibleValues(session, inputs, subject);
-  RequireMainNet(subject.graph());
-  RequireNoNets(subject);
-  for (const Value* value : values) RequireRewirable(subject, value);
+  Check(caffe2::RequireMainNet(subject.graph()));
+  Check(caffe2::RequireNoNets(subject));
+  for (const Value* value : values) Check(caffe2::RequireRewirable(subject, value));
   subject.SetInputs(values);
 }
 
 void SetAttribute(Session& session, Key node, const AttributeParts& attribute) {
   Node& subject = session.node(node);
-  RequireNoNets(subject);
+  Check(caffe2::RequireNoNets(subject));
   subject.SetAttribute(NewAttribute(session, attribute));
 }
 
 void RemoveAttribute(Session& session, Key node, const Text& name) {
   Node& subject = session.node(node);
-  RequireNoNets(subject);
+  Check(caffe2::RequireNoNets(subject));
   subject.RemoveAttribute(static_cast<std::string_view>(name));
 }
 
@@ -273,7 +273,7 @@ Key AddSubgraph(Session& session, Key node, const Text& name) {
 void EraseValue(Session& session, Key value) {
   Value& subject = session.value(value);
   Require(subject.producer() == nullptr, "a node's result is erased with the node");
-  RequireNoWeight(subject);
+  Check(caffe2::RequireNoWeight(subject));
   RequireUnused(subject);
   Graph& graph = subject.graph();
   const bool is_input = subject.is_input();
@@ -285,7 +285,7 @@ void SetValueName(Session& session, Key value, const Text& name) {
   Value& subject = session.value(value);
   const std::string_view old = subject.name();
   if (name == old) return;
-  RequireRenamable(subject);
+  Check(caffe2::RequireRenamable(subject));
   Require(!subject.is_pinned(), "the model's annotations refer to ", Quoted(old), " by name");
   const Graph& graph = subject.graph();
   if (subject.is_input() || subject.is_graph_output())
@@ -299,7 +299,7 @@ void SetValueName(Session& session, Key value, const Text& name) {
 
 void DeclareType(Session& session, Key value, const Text& type) {
   Value& subject = session.value(value);
-  RequireNoWeight(subject);
+  Check(caffe2::RequireNoWeight(subject));
   Require(!session.is_caffe2() || subject.is_input(), "in a Caffe2 net only an input has a type");
   const Type* declared = TypeNamed(session.model(), type);
   if (subject.is_input() || !subject.is_graph_output()) subject.set_declared_type(declared);
@@ -336,7 +336,7 @@ void ReplaceAllUses(Session& session, Key value, Key other) {
   for (const Use& use : old.uses()) {
     if (&use.user() == replacement.producer()) continue;
     RequireVisible(replacement, use.user());
-    RequireRewirable(use.user(), &replacement);
+    Check(caffe2::RequireRewirable(use.user(), &replacement));
   }
   for (Use& use : old.uses()) {
     if (&use.user() != replacement.producer()) use.Set(&replacement);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "graft/python/edits.h"
+#include "graft/python/models.h"
 #include "graft/python/session.h"
 #include "graft/python/verbs.h"
 #include "graft/python/walk.h"
@@ -28,6 +29,12 @@ PyObject* NewCapsule(const std::shared_ptr<T>& pointer, const char* name) {
         PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
   };
   return PyCapsule_New(new std::shared_ptr<T>(pointer), name, destroy);
+}
+
+const std::shared_ptr<Session>& SessionOf(py::handle capsule) {
+  void* pointer = PyCapsule_GetPointer(capsule.ptr(), kSessionName);
+  if (pointer == nullptr) throw py::error_already_set();
+  return *static_cast<std::shared_ptr<Session>*>(pointer);
 }
 
 PyObject* NewString(std::string_view text) {
@@ -77,11 +84,78 @@ struct type_caster<graft::python::Owner> {
 };
 
 template <>
-struct type_caster<graft::python::NewSession> {
-  static constexpr auto name = const_name("Session");
-  static handle cast(const graft::python::NewSession& made, return_value_policy, handle) {
-    if (made.session == nullptr) return none().release();
-    return graft::python::NewCapsule(made.session, graft::python::kSessionName);
+struct type_caster<graft::python::Datum> {
+  PYBIND11_TYPE_CASTER(graft::python::Datum, const_name("object"));
+  using Datum = graft::python::Datum;
+
+  // A list may hold itself.
+  static constexpr int kMaxDepth = 8;
+
+  bool load(handle source, bool /*convert*/) {
+    value = From(source, 0);
+    return true;
+  }
+
+  static Datum From(handle source, int depth) {
+    if (depth > kMaxDepth) throw graft::python::Refusal();
+    if (source.is_none()) return {};
+    if (make_caster<graft::python::Text> text; text.load(source, false))
+      return std::string_view(cast_op<graft::python::Text&>(text));
+    if (make_caster<int64_t> integer; integer.load(source, false)) return cast_op<int64_t>(integer);
+    if (make_caster<double> number; number.load(source, false)) return cast_op<double>(number);
+    if (make_caster<bool> truth; truth.load(source, true)) return cast_op<bool>(truth);
+    Datum datum;
+    if (PyCapsule_CheckExact(source.ptr())) {
+      datum.kind = Datum::Kind::kModel;
+      datum.session = graft::python::SessionOf(source);
+    } else if (PyDict_Check(source.ptr())) {
+      datum.kind = Datum::Kind::kDict;
+      for (const auto [key, item] : reinterpret_borrow<dict>(source))
+        datum.Add(From(key, depth + 1).String(), From(item, depth + 1));
+    } else if (PySequence_Check(source.ptr()) != 0) {
+      datum.kind = Datum::Kind::kList;
+      for (const handle item : source) datum.items.push_back(From(item, depth + 1));
+    } else {
+      throw graft::python::Refusal();
+    }
+    return datum;
+  }
+
+  static object To(const Datum& datum) {
+    switch (datum.kind) {
+      case Datum::Kind::kNone:
+        return none();
+      case Datum::Kind::kBool:
+        return bool_(datum.integer != 0);
+      case Datum::Kind::kInteger:
+        return int_(datum.integer);
+      case Datum::Kind::kFloat:
+        return float_(datum.number);
+      case Datum::Kind::kText:
+        return Owned(graft::python::NewString(datum.text));
+      case Datum::Kind::kModel:
+        return Owned(graft::python::NewCapsule(datum.session, graft::python::kSessionName));
+      case Datum::Kind::kList:
+        break;
+      case Datum::Kind::kDict: {
+        const dict entries;
+        for (size_t i = 0; i < datum.items.size(); ++i)
+          entries[To(datum.keys[i])] = To(datum.items[i]);
+        return entries;
+      }
+    }
+    list items;
+    for (const Datum& item : datum.items) items.append(To(item));
+    return {std::move(items)};
+  }
+
+  static object Owned(PyObject* made) {
+    if (made == nullptr) throw error_already_set();
+    return reinterpret_steal<object>(made);
+  }
+
+  static handle cast(const Datum& datum, return_value_policy, handle) {
+    return To(datum).release();
   }
 };
 
@@ -111,16 +185,11 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
-Session& SessionOf(py::handle capsule) {
-  void* pointer = PyCapsule_GetPointer(capsule.ptr(), kSessionName);
-  if (pointer == nullptr) throw py::error_already_set();
-  return **static_cast<std::shared_ptr<Session>*>(pointer);
-}
-
 void Raise(const Failure& failure) {
   const absl::Status& status = failure.status;
   const py::module_ errors = py::module_::import("graft._errors");
   py::object type = errors.attr(status.code() == kErased ? "ErasedError" : "Error");
+  if (absl::IsOutOfRange(status)) type = errors.attr("TooLargeError");
   if (failure.is_of_file && absl::IsNotFound(status)) {
     type = py::reinterpret_borrow<py::object>(PyExc_FileNotFoundError);
   } else if (failure.is_of_file && absl::IsPermissionDenied(status)) {
@@ -163,7 +232,7 @@ class Binder {
   template <typename Result, typename... Args>
   void Bind(const char* name, Result (*function)(Session&, Args...), Access access) {
     module_.def(name, [function, access](py::handle capsule, Args... args) {
-      Session& session = SessionOf(capsule);
+      Session& session = *SessionOf(capsule);
       std::optional<WithoutGil> released;
       std::unique_lock lock(session.mutex(), std::defer_lock);
       if (access == Access::kSlow || !lock.try_lock()) {
@@ -178,7 +247,7 @@ class Binder {
   py::module_& module_;
 };
 
-void BindVerbs(Binder& bind) {
+void BindModels(Binder& bind) {
   bind.Free("load_file", LoadFile);
   bind.Free("load_bytes", LoadBytes);
   bind.Free("parse", ParseText);
@@ -190,18 +259,8 @@ void BindVerbs(Binder& bind) {
   bind.Slow("set_ir_version", ChangeIrVersion);
   bind.Quick("metadata", Metadata);
   bind.Edit("set_metadata", SetMetadata);
-  bind.Slow("optimize", RunOptimize);
-  bind.Slow("inline", RunInline);
-  bind.Slow("infer_shapes", RunInferShapes);
-  bind.Slow("fix_shapes", FixShapes);
-  bind.Slow("convert_opset", RunConvertOpset);
-  bind.Slow("faults", Faults);
-  bind.Slow("extract", RunExtract);
-  bind.Slow("partition", RunPartition);
-  bind.Slow("bounds", Bounds);
   bind.Quick("is_caffe2", IsCaffe2);
-  bind.Slow("ssa", RunSsa);
-  bind.Slow("to_onnx", ToOnnx);
+  bind.Slow("run", Run);
 }
 
 void BindWalk(Binder& bind) {
@@ -271,10 +330,13 @@ PYBIND11_MODULE(_native, module) {
       std::rethrow_exception(thrown);
     } catch (const graft::python::Failure& failure) {
       graft::python::Raise(failure);
+    } catch (const graft::python::Refusal&) {
+      PyErr_SetString(py::module_::import("graft._errors").attr("RefusalError").ptr(),
+                      "an argument has the wrong type or range");
     }
   });
   graft::python::Binder bind(module);
-  graft::python::BindVerbs(bind);
+  graft::python::BindModels(bind);
   graft::python::BindWalk(bind);
   graft::python::BindEdits(bind);
 }

@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "graft/ir/caffe2/edits.h"
 #include "graft/ir/verify.h"
 #include "graft/ops/inference.h"
 #include "graft/ops/registry.h"
-#include "graft/python/nets.h"
 
 namespace graft::python {
 namespace {
@@ -39,7 +39,7 @@ T& Recall(Key key, const std::vector<T*>& table, const char* what) {
 Model& Session::CheckedModel() {
   Check(CheckCalls(*model_));
   NameNewBlobs();
-  if (is_caffe2() && has_unchecked_edits_) CheckBlobs(model_->graph());
+  if (is_caffe2() && has_unchecked_edits_) Check(caffe2::CheckBlobs(model_->graph()));
   has_unchecked_edits_ = false;
   has_current_types_ = false;
   return *model_;
@@ -53,7 +53,7 @@ void Session::UpdateTypes() {
 }
 
 void Session::NameNewBlobs() const {
-  if (is_caffe2() && has_unchecked_edits_) NameBlobs(model_->graph());
+  if (is_caffe2() && has_unchecked_edits_) caffe2::NameBlobs(model_->graph());
 }
 
 Key Session::KeyOf(Node* node) { return Remember(node, nodes_); }

@@ -60,6 +60,9 @@ T Check(absl::StatusOr<T> result) {
   Check(result.status());
   return *std::move(result);
 }
+inline void CheckFile(const absl::Status& status) {
+  if (!status.ok()) throw Failure{status, /*is_of_file=*/true};
+}
 template <typename... Parts>
 void Require(bool condition, const Parts&... parts) {
   if (!condition) throw Failure{Invalid(parts...)};
@@ -114,15 +117,6 @@ class Session {
   std::vector<Value*> values_;
   std::vector<Graph*> graphs_;
   std::unordered_map<const Tensor*, std::weak_ptr<const TensorData>> loaded_;
-};
-
-// A model that Python is about to own. Null is None.
-struct NewSession {
-  NewSession() = default;
-  explicit NewSession(std::unique_ptr<Model> model)
-      : session(std::make_shared<Session>(std::move(model))) {}
-
-  std::shared_ptr<Session> session;
 };
 
 }  // namespace graft::python

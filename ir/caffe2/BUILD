@@ -14,3 +14,16 @@ graft_library(
     visibility = ["//:internal"],
     deps = ["//ir"],
 )
+
+graft_library(
+    name = "edits",
+    srcs = ["edits.cc"],
+    hdrs = ["edits.h"],
+    implementation_deps = [
+        ":caffe2",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+    ],
+    visibility = ["//:internal"],
+    deps = ["//ir"],
+)

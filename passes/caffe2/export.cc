@@ -83,7 +83,7 @@ void DeclareInputs(const Graph& net, const Blobs& shapeless, Translation& transl
     if (first_read == nullptr || blob == net.first_node()->input(0)) first_read = blob;
     if (!input->is_input()) continue;
     if (!input->type().has_rank() || shapeless.contains(blob)) {
-      obstacles.Add("give --input-shape NAME:DIMS for each input whose shape is unknown",
+      obstacles.Add("give `fix_inputs({NAME: DIMS})` for each input whose shape is unknown",
                     blob->name());
     } else if (blob->initializer() != nullptr) {
       translation.graph().SetInitializer(*input,
@@ -92,7 +92,8 @@ void DeclareInputs(const Graph& net, const Blobs& shapeless, Translation& transl
                                       ", which becomes an input with a default"));
     } else if (IsWeight(*blob)) {
       obstacles.Add(
-          "the init net gives no fixed value to these; --input-shape NAME:DIMS makes one an input",
+          "the init net gives no fixed value to these; `fix_inputs({NAME: DIMS})` makes one an "
+          "input",
           blob->name());
     }
     has_input = has_input || blob->initializer() == nullptr;
@@ -101,7 +102,7 @@ void DeclareInputs(const Graph& net, const Blobs& shapeless, Translation& transl
   }
   if (!has_input && first_read != nullptr) {
     obstacles.Add(
-        "the init net fills every blob, which leaves no input; give --input-shape NAME:DIMS for "
+        "the init net fills every blob, which leaves no input; give `fix_inputs({NAME: DIMS})` for "
         "the one that is a placeholder, such as",
         first_read->name());
   }

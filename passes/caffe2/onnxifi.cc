@@ -256,7 +256,7 @@ std::vector<NodeGroup> ChooseGroups(Graph& net, const OnnxifiOptions& options, S
   });
   const auto is_too_small = [&](const NodeGroup& group) {
     if (group.size() >= options.cut.min_ops) return false;
-    for (const Node* op : group) kept.Add(*op, "its group is smaller than --min-ops");
+    for (const Node* op : group) kept.Add(*op, "its group is smaller than `min_ops`");
     return true;
   };
   groups.erase(std::remove_if(groups.begin(), groups.end(), is_too_small), groups.end());
@@ -267,7 +267,7 @@ std::vector<NodeGroup> ChooseGroups(Graph& net, const OnnxifiOptions& options, S
 
 absl::StatusOr<PartitionReport> LowerToOnnxifi(Model& model, const OnnxifiOptions& options) {
   if (options.cut.max_batch_size.value_or(0) < 1 || options.max_seq_size.value_or(1) < 1) {
-    return Invalid("lowering a Caffe2 net needs --max-batch-size, and bounds of at least 1");
+    return Invalid("lowering a Caffe2 net needs `max_batch_size`, and bounds of at least 1");
   }
   if (!options.serialize) return Invalid("the options have no way to serialize a payload");
   Graph& net = model.graph();

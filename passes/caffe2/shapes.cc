@@ -92,7 +92,7 @@ std::string NetShapes::Objection(const Node& op, bool pads) {
     const std::optional<BoundShape> bound = BoundOf(*blob);
     if (!bound || std::count(bound->dims->begin(), bound->dims->end(), -1) > 0 ||
         !CountElements(*bound->dims)) {
-      return "a shape has no bound; --input-shape or --max-seq-size may give it one";
+      return "a shape has no bound; `fix_inputs(shapes)` or `max_seq_size` may give it one";
     }
     if (pads && ShowsDynamicSize(translation_.Find(*blob)))
       return "it reads or writes a dynamic size";

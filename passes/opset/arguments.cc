@@ -126,7 +126,7 @@ Obstacle LowerSplitSizes(Step& s) {
 
 constexpr std::string_view kSplitIsNotEmpty =
     "from opset 18 Split counts its parts, so an axis of unknown size is taken not to be empty; "
-    "--exact computes their sizes";
+    "`exact` computes their sizes";
 
 Obstacle CountParts(Step& s) {
   s.node.ResizeInputs(1);

@@ -55,7 +55,7 @@ Obstacle LowerAllowZero(Step& s) {
       (contents != nullptr &&
        std::all_of(contents->elements.begin(), contents->elements.end(), is_from_dims) &&
        s.host.MayAssume("before opset 14 Reshape has no allowzero, so sizes that are "
-                        "computed from dims are taken not to be 0; --exact tests them"))) {
+                        "computed from dims are taken not to be 0; `exact` tests them"))) {
     s.node.RemoveAttribute(Attr::kAllowzero);
     return kDone;
   }

@@ -16,8 +16,9 @@ class MisfitFinder {
   std::vector<std::string> Find(const Graph& main) {
     for (const Value* input : main.inputs()) {
       if (!options_.static_shapes || input->type().is_static()) continue;
-      misfits_.push_back(StrCat("input ", Quoted(input->name()), " is ", ToString(input->type()),
-                                ", which is not static; --input-shape or --dim fixes it"));
+      misfits_.push_back(
+          StrCat("input ", Quoted(input->name()), " is ", ToString(input->type()),
+                 ", which is not static; `fix_inputs(shapes)` or `fix_inputs(dims)` fixes it"));
     }
     ForEachNode(main, [this](const Node& node) { Check(node); });
     for (size_t i = 0; i < callees_.size(); ++i) {

@@ -80,7 +80,7 @@ class Partitioner {
     if (batch_ != nullptr) padder.emplace(*batch_);
     for (const NodeGroup& group : groups) {
       if (group.size() < options_.min_ops) {
-        for (Node* node : group) keep(*node, "its group is smaller than --min-ops");
+        for (Node* node : group) keep(*node, "its group is smaller than `min_ops`");
         continue;
       }
       for (const Node* node : group) CountLowered(*node);

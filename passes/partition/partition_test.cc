@@ -79,7 +79,7 @@ TEST(Partition, SaysWhichDimWouldFreeANode) {
   PartitionOptions options;
   options.max_batch_size = 4;
   EXPECT_EQ(Partition(*model, options)->kept.at(0).reason,
-            "the dim seq is dynamic: --dim seq=N would free it");
+            "the dim seq is dynamic: `fix_inputs(dims)` seq=N would free it");
 }
 
 // The operators that stay on the host when the batch is padded.

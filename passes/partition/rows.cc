@@ -116,11 +116,11 @@ std::string RowChecker::ShapeObjection(const Value& value) const {
   if (symbols.empty()) return "a shape is not a plain multiple of the batch";
   for (const DimExpr* symbol : symbols) {
     if (symbol->has_unnamed_symbol) {
-      return "a dim depends on the data, or on an unnamed dim that --input-shape would fix";
+      return "a dim depends on the data, or on an unnamed dim that `fix_inputs(shapes)` would fix";
     }
   }
   const std::string name = Printable(symbols.front()->name);
-  return StrCat("the dim ", name, " is dynamic: --dim ", name, "=N would free it");
+  return StrCat("the dim ", name, " is dynamic: `fix_inputs(dims)` ", name, "=N would free it");
 }
 
 std::string RowChecker::BodyObjection(const Node& node) const {

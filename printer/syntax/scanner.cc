@@ -112,7 +112,8 @@ void Scanner::ExpectedCommaOr(char close) {
 
 void Scanner::RefuseElision() {
   const Position start = next_;
-  if (Take("...")) Fail(start, "this data was elided; print the model with --full to keep it");
+  if (Take("..."))
+    Fail(start, "this data was elided; print the model with `max_elements=None` to keep it");
 }
 
 void Scanner::ExpectEnd() {

@@ -6,12 +6,13 @@ graft.load("in.onnx").optimize().save("out.onnx")
 from graft import inliner, parser, printer, shape_inference
 from graft._errors import ErasedError, Error, ParseError
 from graft._ir import Function, Graph, Node, Reference, Use, Value
-from graft._model import Bound, Model, Part, Port, Report, load, parse
+from graft._model import Bound, Difference, Model, Part, Port, Report, load, parse
 from graft._simplify import simplify
 from graft._verify import Verdict, verify
 
 __all__ = [
     "Bound",
+    "Difference",
     "ErasedError",
     "Error",
     "Function",

@@ -12,6 +12,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from graft._errors import RefusalError
+
 if TYPE_CHECKING:
     import ast
 
@@ -33,7 +35,7 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     "_Shapes": Mapping,
 }
 _ANYTHING = ("Any", "ArrayLike", "object")
-# How pybind11 refuses an argument, before it lists the extension's private signature.
+# How pybind11 refuses an argument, for which it has no class of error.
 _REFUSAL = "incompatible function arguments"
 
 
@@ -91,7 +93,7 @@ def _explanation(
             for alias, meaning in _ALIASES.items():
                 annotation = annotation.replace(alias, meaning)
             return f"{place}: argument {name!r} must be {annotation}, not {found}"
-    if _REFUSAL not in str(error):
+    if not isinstance(error, RefusalError) and _REFUSAL not in str(error):
         return None
     for name, value in given.items():
         if isinstance(value, numbers.Integral) and not 0 <= int(value) < 2**63:

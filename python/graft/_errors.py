@@ -17,3 +17,11 @@ class ParseError(Error):
     """Text is not in ONNX's syntax."""
 
     __module__ = "graft"
+
+
+class TooLargeError(Error):
+    """A model does not fit into one protobuf message."""
+
+
+class RefusalError(TypeError):
+    """The extension refuses the type or the range of a keyword."""

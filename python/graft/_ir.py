@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from graft import _arrays, _native
 from graft._arguments import explained_methods
@@ -21,22 +21,27 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
-    from graft._model import Model
-
 _NO_KEY = -1
 _Part = TypeVar("_Part", bound="_Handle")
+
+
+class _Owner(Protocol):
+    """What a handle needs of its Model."""
+
+    _session: _native.Session
 
 
 class _Handle:
     __slots__ = ("_key", "_model", "_session")
 
-    def __init__(self, model: Model, key: int, /) -> None:
+    def __init__(self, model: _Owner, key: int, /) -> None:
         self._model = model
         self._session = model._session
         self._key = key
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Any:
+        """The `graft.Model` that it is a part of."""
         return self._model
 
     @property

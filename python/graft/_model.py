@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Union
 
 from graft import _native
 from graft._arguments import explained, explained_methods
-from graft._errors import Error, ParseError
+from graft._errors import Error, ParseError, TooLargeError
 from graft._ir import Function, Graph
 
 if TYPE_CHECKING:
@@ -64,6 +65,15 @@ class Bound:
     data_type: str
     dims: tuple[int | None, ...] | None
     dim_type: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What differs, and its text in each model, which is empty where that model lacks it."""
+
+    what: str
+    first: str
+    second: str
 
 
 def _path(path: PathName | None) -> str:
@@ -156,18 +166,18 @@ class Model:
         max_rewrites: int | None = None,
     ) -> Model:
         """As `graft optimize`. The report counts the rewrites of each rule."""
-        report = _native.optimize(
-            self._session,
-            _names(passes),
-            _names(skip),
-            inline,
-            exact,
-            freeze_initializers,
-            trust_value_info,
-            fold_limit,
-            opset,
-            _names(target_ops),
-            max_rewrites,
+        report = self._run(
+            "optimize",
+            passes=_names(passes),
+            skip=_names(skip),
+            inline=inline,
+            exact=exact,
+            freeze_initializers=freeze_initializers,
+            trust_value_info=trust_value_info,
+            fold_limit=fold_limit,
+            opset=opset,
+            target_ops=_names(target_ops),
+            max_rewrites=max_rewrites,
         )
         return self._reported(report)
 
@@ -180,13 +190,19 @@ class Model:
         functions_from: PathName | None = None,
     ) -> Model:
         """As `graft inline`. A function is named "DOMAIN:NAME"."""
-        choice = _names(only), _names(exclude), schema_functions, _path(functions_from)
-        return self._reported(_native.inline(self._session, *choice, None, False))
+        report = self._run(
+            "inline",
+            only=_names(only),
+            exclude=_names(exclude),
+            schema_functions=schema_functions,
+            functions_from=_path(functions_from),
+        )
+        return self._reported(report)
 
     def infer_shapes(self, *, trust_value_info: bool = False) -> Model:
         """As `graft infer`. The report's notices say where inference stopped."""
-        counts, stops = _native.infer_shapes(self._session, trust_value_info)
-        self.report = Report(dict(counts), tuple(stops))
+        found = self._run("infer_shapes", trust_value_info=trust_value_info)
+        self.report = Report(found["counts"], tuple(found["stops"]))
         return self
 
     def fix_inputs(
@@ -195,16 +211,16 @@ class Model:
         dims: Mapping[str, int] | None = None,
     ) -> Model:
         """As `--input-shape` and `--dim`: `fix_inputs({"x": [1, 3, "h", "w"]}, {"batch": 1})`."""
-        _native.fix_shapes(
-            self._session,
-            [f"{name}:{_shape_text(shape)}" for name, shape in (shapes or {}).items()],
-            [f"{symbol}={size}" for symbol, size in (dims or {}).items()],
+        self._run(
+            "fix_inputs",
+            shapes=[f"{name}:{_shape_text(shape)}" for name, shape in (shapes or {}).items()],
+            dims=[f"{symbol}={size}" for symbol, size in (dims or {}).items()],
         )
         return self
 
     def convert_opset(self, opset: int, *, exact: bool = False) -> Model:
         """Raises or lowers the default domain's version."""
-        return self._reported(([], _native.convert_opset(self._session, opset, exact)))
+        return self._reported(self._run("convert_opset", opset=opset, exact=exact))
 
     def partition(
         self,
@@ -222,63 +238,71 @@ class Model:
         """As `graft partition`. The report lists the parts, with `part_models` each as a model."""
         if payload not in ("onnx", "caffe2"):
             raise Error(f"payload is {payload!r}; it must be 'onnx' or 'caffe2'")
-        report, parts = _native.partition(
-            self._session,
-            _names(ops),
-            _names(block_ops),
-            _names(block_nodes if isinstance(block_nodes, str) else map(str, block_nodes)),
-            min_ops,
-            max_batch_size,
-            max_seq_size,
-            adjust_batch,
-            payload == "caffe2",
-            part_models,
-        )
-        return self._reported(
-            report,
-            tuple(
-                Part(
-                    name,
-                    tuple(Port(*port) for port in inputs),
-                    tuple(Port(*port) for port in outputs),
-                    None if session is None else Model(session, self._folder),
-                )
-                for name, inputs, outputs, session in parts
+        report = self._run(
+            "partition",
+            ops=_names(ops),
+            block_ops=_names(block_ops),
+            block_nodes=_names(
+                block_nodes if isinstance(block_nodes, str) else map(str, block_nodes)
             ),
+            min_ops=min_ops,
+            max_batch_size=max_batch_size,
+            max_seq_size=max_seq_size,
+            adjust_batch=adjust_batch,
+            payload=payload,
+            part_models=part_models,
         )
+        parts = tuple(
+            Part(
+                part["name"],
+                tuple(Port(**port) for port in part["inputs"]),
+                tuple(Port(**port) for port in part["outputs"]),
+                None if part["model"] is None else Model(part["model"], self._folder),
+            )
+            for part in report["parts"]
+        )
+        return self._reported(report, parts)
 
     def extract(self, inputs: Names = (), outputs: Names = ()) -> Model:
         """A new model that computes the named outputs from the named inputs. This one stays."""
-        session = _native.extract(self._session, _names(inputs), _names(outputs))
-        return Model(session, self._folder)
+        made = self._run("extract", inputs=_names(inputs), outputs=_names(outputs))
+        return Model(made["model"], self._folder)
 
     def bounds(self, max_batch_size: int, max_seq_size: int | None = None) -> dict[str, Bound]:
         """As `graft bounds`: the largest shape of each value of the main graph."""
-        found = _native.bounds(self._session, max_batch_size, max_seq_size)
+        found = self._run("bounds", max_batch_size=max_batch_size, max_seq_size=max_seq_size)
         return {
             name: Bound(
                 element.upper(),
                 None if dims is None else tuple(None if dim < 0 else dim for dim in dims),
                 dim_type,
             )
-            for name, element, dims, dim_type in found
+            for name, (element, dims, dim_type) in found.items()
         }
 
     def ssa(self) -> Model:
         """As `graft ssa`: gives each write of a Caffe2 blob a name of its own."""
-        _native.ssa(self._session)
+        self._run("ssa")
         return self
 
     def to_onnx(self) -> Model:
         """A new ONNX model with the results of this Caffe2 net. An ONNX model returns itself."""
         if not self.is_caffe2:
             return self
-        session, notices = _native.to_onnx(self._session)
-        return Model(session, self._folder)._reported(([], notices))
+        made = self._run("to_onnx")
+        return Model(made["model"], self._folder)._reported(made)
 
-    def check(self) -> Model:
-        """As `graft check`: raises Error with a line for each fault."""
-        return self._check(bool(self._folder))
+    def check(self, *, ops: Names = (), opset: int | None = None, static: bool = False) -> Model:
+        """As `graft check`: raises Error with a line for each fault.
+
+        The keywords describe a back end, and each node or input that it would refuse is a fault.
+        """
+        return self._check(bool(self._folder), _names(ops), opset, static)
+
+    def diff(self, other: Model, *, types: bool = False) -> tuple[Difference, ...]:
+        """As `graft diff`: empty if the two agree, whatever their inner names."""
+        found = self._run("diff", other=_native.copy(other._session), types=types)
+        return tuple(Difference(**each) for each in found["differences"])
 
     def copy(self) -> Model:
         """An independent model. The weights are shared, since they never change."""
@@ -293,14 +317,20 @@ class Model:
         init_out: PathName | None = None,
     ) -> None:
         """Writes it in the format that the extension names. `path` may be where it came from."""
-        places = _path(path), _data_mode(data), _path(data_file), _path(init_out)
-        wants_onnx = places[0].lower().endswith((".onnx", ".onnxtxt", ".onnxtext"))
-        for notice in _native.save_file((self.to_onnx() if wants_onnx else self)._session, *places):
+        keywords: dict[str, object] = {
+            "path": _path(path),
+            "data": _data_mode(data),
+            "data_file": _path(data_file),
+            "init_out": _path(init_out),
+        }
+        for notice in _native.save_file(self._session, keywords):
             warnings.warn(notice, stacklevel=3)
 
     def to_bytes(self) -> bytes:
         """The binary format. External data is embedded, if the model came from a file."""
-        return _native.save_bytes(self._session, _data_mode("embed" if self._folder else "keep"))
+        return _native.save_bytes(
+            self._session, {"data": _data_mode("embed" if self._folder else "keep")}
+        )
 
     def to_proto(self) -> onnx.ModelProto:
         """As `to_bytes`, parsed. It may be over 2 GiB."""
@@ -309,11 +339,8 @@ class Model:
         import onnx
 
         model = self.to_onnx()
-        try:
+        with contextlib.suppress(TooLargeError):
             return onnx.ModelProto.FromString(model.to_bytes())
-        except Error as error:
-            if "2 GiB" not in str(error):
-                raise
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "model.onnx")
             model.save(path, data="external")
@@ -324,7 +351,7 @@ class Model:
 
         `types` shows the types of each node's results in a comment.
         """
-        return _native.model_text(self._session, max_elements, types)
+        return _native.model_text(self._session, {"max_elements": max_elements, "types": types})
 
     def __str__(self) -> str:
         return self.to_text(max_elements=16)
@@ -343,14 +370,23 @@ class Model:
             raise TypeError("a Caffe2 model is two nets and cannot be pickled: save it")
         return load, (self.to_bytes(),)
 
-    def _check(self, checks_data: bool) -> Model:
-        if faults := _native.faults(self._session, checks_data):
+    def _run(self, verb: str, /, **keywords: object) -> dict[str, Any]:
+        """The verbs and their keywords are in python/verbs.cc."""
+        return _native.run(self._session, verb, keywords)
+
+    def _check(
+        self, data: bool, ops: Sequence[str] = (), opset: int | None = None, static: bool = False
+    ) -> Model:
+        found = self._run("check", data=data, ops=ops, opset=opset, static=static)
+        for notice in found["notices"]:
+            warnings.warn(notice, stacklevel=4)
+        if faults := found["faults"] + found["misfits"]:
             raise Error("\n".join(faults))
         return self
 
-    def _reported(self, report: _native.Report, parts: tuple[Part, ...] = ()) -> Model:
-        self.report = Report(dict(report[0]), tuple(report[1]), parts)
-        for notice in report[1]:
+    def _reported(self, report: Mapping[str, Any], parts: tuple[Part, ...] = ()) -> Model:
+        self.report = Report(report.get("counts", {}), tuple(report["notices"]), parts)
+        for notice in report["notices"]:
             warnings.warn(notice, stacklevel=4)
         return self
 
@@ -366,10 +402,10 @@ def _serialized(proto: onnx.ModelProto) -> bytes | None:
     return data if len(data) <= _MAX_MESSAGE_BYTES else None
 
 
-def _after_warnings(session: _native.Session, notices: list[str]) -> _native.Session:
-    for notice in notices:
-        warnings.warn(notice, stacklevel=3)
-    return session
+def _loaded(result: Mapping[str, Any], has_folder: bool) -> Model:
+    for notice in result["notices"]:
+        warnings.warn(notice, stacklevel=4)
+    return Model(result["model"], has_folder)
 
 
 def _load_through_files(proto: onnx.ModelProto) -> Model:
@@ -399,12 +435,17 @@ def load(
     which implies it, names the init net.
     """
     if isinstance(source, (str, os.PathLike)):
-        loaded = _native.load_file(_path(source), caffe2, _path(init), trust_external_paths)
-        return Model(_after_warnings(*loaded), True)
+        keywords: dict[str, object] = {
+            "path": _path(source),
+            "caffe2": caffe2,
+            "init": _path(init),
+            "trust_external_paths": trust_external_paths,
+        }
+        return _loaded(_native.load_file(keywords), True)
     if init is not None:
         raise TypeError("with an init net, the predict net must be a path too")
     if isinstance(source, (bytes, bytearray, memoryview)):
-        return Model(_after_warnings(*_native.load_bytes(bytes(source), caffe2)), False)
+        return _loaded(_native.load_bytes(bytes(source), {"caffe2": caffe2}), False)
     if type(source).__name__ != ("NetDef" if caffe2 else "ModelProto"):
         raise TypeError(f"expected a path, bytes or a ModelProto, not {type(source).__name__}")
     data = _serialized(source)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from graft import _native
 from graft._arguments import explained
 from graft._model import load
 
@@ -33,5 +32,7 @@ def inline_selected_functions(
     """Inlines the functions with these (domain, name) pairs, or with `exclude` all others."""
     loaded = load(model)
     ids = list(function_ids)
-    report = _native.inline(loaded._session, [], [], inline_schema_functions, "", ids, exclude)
+    report = loaded._run(
+        "inline_selected", ids=ids, exclude=exclude, schema_functions=inline_schema_functions
+    )
     return loaded._reported(report).to_proto()

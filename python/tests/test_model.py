@@ -124,7 +124,7 @@ def test_a_proto_too_large_to_serialize_crosses_in_files(model, monkeypatch):
     proto = model.to_proto()
 
     def refuse(self):
-        raise graft.Error("protobuf allows less than 2 GiB")
+        raise graft._errors.TooLargeError("too large")
 
     monkeypatch.setattr(graft._model, "_MAX_MESSAGE_BYTES", 0)
     monkeypatch.setattr(graft.Model, "to_bytes", refuse)

@@ -22,7 +22,7 @@
 namespace graft {
 namespace {
 
-constexpr std::string_view kTrustHint = "; --trust-external-paths allows that";
+constexpr std::string_view kTrustHint = "; `trust_external_paths` allows that";
 
 absl::StatusOr<uint64_t> ParseSize(const Property& property) {
   const std::string_view text = property.value;

@@ -448,7 +448,7 @@ absl::Status ModelWriter::status() const {
       !(options.keep && (!options.folder || Access::Origin(model_)->IsAt(*options.folder)))) {
     return Invalid(
         "the model's training information has external tensors, which cannot be moved; "
-        "use --keep-data and the same folder");
+        "use `data=keep` and the same folder");
   }
   return layout_.status();
 }

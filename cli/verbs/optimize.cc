@@ -1,9 +1,9 @@
 #include "graft/passes/optimize.h"
 
 #include "graft/cli/census.h"
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/pass_flags.h"
-#include "graft/cli/verbs.h"
 
 namespace graft::cli {
 

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "graft/cli/census.h"
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/json.h"
 #include "graft/cli/table.h"
-#include "graft/cli/verbs.h"
 
 namespace graft::cli {
 namespace {

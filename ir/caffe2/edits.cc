@@ -1,15 +1,16 @@
-#include "graft/python/nets.h"
+#include "graft/ir/caffe2/edits.h"
 
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/caffe2/conventions.h"
-#include "graft/python/session.h"
+#include "graft/ir/status.h"
 
-namespace graft::python {
+namespace graft::caffe2 {
 namespace {
 
 using Names = absl::flat_hash_set<std::string_view>;
@@ -18,9 +19,8 @@ bool IsNet(const Graph& graph) { return graph.model().dialect() == Model::Dialec
 
 bool HoldsNets(const Node& op) {
   return op.has_subgraphs() ||
-         std::any_of(op.attributes().begin(), op.attributes().end(), [](const Attribute& argument) {
-           return caffe2::HasFlag(argument, caffe2::kHoldsNet);
-         });
+         std::any_of(op.attributes().begin(), op.attributes().end(),
+                     [](const Attribute& argument) { return HasFlag(argument, kHoldsNet); });
 }
 
 // Those of its nested nets, and then its own.
@@ -90,21 +90,22 @@ void CopyToOutputs(Graph& net) {
 
 }  // namespace
 
-void RequireMainNet(const Graph& graph) {
-  Require(!IsNet(graph) || graph.parent() == nullptr,
-          "in a nested Caffe2 net, only the types, names and arguments of operators can be edited");
+absl::Status RequireMainNet(const Graph& graph) {
+  if (!IsNet(graph) || graph.parent() == nullptr) return absl::OkStatus();
+  return Invalid(
+      "in a nested Caffe2 net, only the types, names and arguments of operators can be edited");
 }
 
-void RequireNoNets(const Node& op) {
-  if (IsNet(op.graph()) && HoldsNets(op))
-    Check(Invalid(Describe(op), " holds a net, so it and its blobs cannot be edited"));
+absl::Status RequireNoNets(const Node& op) {
+  if (!IsNet(op.graph()) || !HoldsNets(op)) return absl::OkStatus();
+  return Invalid(Describe(op), " holds a net, so it and its blobs cannot be edited");
 }
 
-void RequireRewirable(const Node& op, const Value* value) {
-  if (!IsNet(op.graph())) return;
-  RequireMainNet(op.graph());
-  RequireNoNets(op);
-  if (value == nullptr) throw Failure{Invalid("a Caffe2 operator has no absent inputs")};
+absl::Status RequireRewirable(const Node& op, const Value* value) {
+  if (!IsNet(op.graph())) return absl::OkStatus();
+  GRAFT_RETURN_IF_ERROR(RequireMainNet(op.graph()));
+  GRAFT_RETURN_IF_ERROR(RequireNoNets(op));
+  if (value == nullptr) return Invalid("a Caffe2 operator has no absent inputs");
   const auto is_namesake = [&](const Value* blob) {
     return blob != nullptr && !blob->name().empty() && blob->name() == value->name();
   };
@@ -112,26 +113,27 @@ void RequireRewirable(const Node& op, const Value* value) {
   if (std::none_of(op.outputs().begin(), op.outputs().end(), is_namesake) ||
       std::any_of(op.operands().begin(), op.operands().end(),
                   [&](const Use& use) { return is_namesake(use.value()); })) {
-    return;
+    return absl::OkStatus();
   }
-  Check(Invalid(Describe(op), " would come to work in place on ", Quoted(value->name()),
-                "; rename one of the two values, or call ssa() first"));
+  return Invalid(Describe(op), " would come to work in place on ", Quoted(value->name()),
+                 "; rename one of the two values, or call ssa() first");
 }
 
-void RequireNoWeight(const Value& value) {
-  Require(!IsNet(value.graph()) || !caffe2::IsWeight(value), "the init net writes ",
-          Quoted(value.name()), ", and cannot be edited");
+absl::Status RequireNoWeight(const Value& value) {
+  if (!IsNet(value.graph()) || !IsWeight(value)) return absl::OkStatus();
+  return Invalid("the init net writes ", Quoted(value.name()), ", and cannot be edited");
 }
 
-void RequireRenamable(const Value& value) {
-  if (!IsNet(value.graph())) return;
-  RequireNoWeight(value);
-  RequireMainNet(value.graph());
-  if (value.producer() != nullptr) RequireNoNets(*value.producer());
+absl::Status RequireRenamable(const Value& value) {
+  if (!IsNet(value.graph())) return absl::OkStatus();
+  GRAFT_RETURN_IF_ERROR(RequireNoWeight(value));
+  GRAFT_RETURN_IF_ERROR(RequireMainNet(value.graph()));
+  if (value.producer() != nullptr) GRAFT_RETURN_IF_ERROR(RequireNoNets(*value.producer()));
   for (const Use& use : value.uses()) {
     const Node* owner = use.user().graph().owner();
-    RequireNoNets(owner != nullptr ? *owner : use.user());
+    GRAFT_RETURN_IF_ERROR(RequireNoNets(owner != nullptr ? *owner : use.user()));
   }
+  return absl::OkStatus();
 }
 
 void NameBlobs(Graph& net) {
@@ -140,25 +142,28 @@ void NameBlobs(Graph& net) {
   CopyToOutputs(net);
 }
 
-void CheckBlobs(const Graph& net) {
+absl::Status CheckBlobs(const Graph& net) {
   absl::flat_hash_map<std::string_view, Value*> latest;
   for (Value* input : net.inputs()) latest.try_emplace(input->name(), input);
   const auto check_reads = [&](const Node& op) {
+    absl::Status status;
     ForEachDependency(op, [&](const Value& blob) {
       if (latest[blob.name()] == &blob) return;
-      Check(Invalid(&op == &net.return_node() ? "an output" : Describe(op), " needs a value of ",
-                    Quoted(blob.name()),
-                    " that is overwritten by then; rename one of the two values, or call ssa()"));
+      status.Update(
+          Invalid(&op == &net.return_node() ? "an output" : Describe(op), " needs a value of ",
+                  Quoted(blob.name()),
+                  " that is overwritten by then; rename one of the two values, or call ssa()"));
     });
+    return status;
   };
   for (const Node& op : net.nodes()) {
-    check_reads(op);
+    GRAFT_RETURN_IF_ERROR(check_reads(op));
     ForEachWrite(op, [&](Value& blob) {
       Value* old = std::exchange(latest[blob.name()], &blob);
-      if (old != nullptr && caffe2::IsWeight(*old)) old->set_pinned(true);  // It is state now.
+      if (old != nullptr && IsWeight(*old)) old->set_pinned(true);  // It is state now.
     });
   }
-  check_reads(net.return_node());
+  return check_reads(net.return_node());
 }
 
-}  // namespace graft::python
+}  // namespace graft::caffe2

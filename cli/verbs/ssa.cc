@@ -1,6 +1,6 @@
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
-#include "graft/passes/caffe2/caffe2.h"
+#include "graft/verbs/dialects.h"
 
 namespace graft::cli {
 
@@ -11,9 +11,7 @@ absl::Status RunSsa(Command& command) {
   GRAFT_RETURN_IF_ERROR(command.Parse());
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
-  // An ONNX model is in that form already.
-  if (model->dialect() == Model::Dialect::kCaffe2)
-    GRAFT_RETURN_IF_ERROR(input.Blame(caffe2::RewriteToSsa(*model)));
+  GRAFT_RETURN_IF_ERROR(input.Blame(verbs::Ssa(*model)));
   return output.Save(*model);
 }
 

@@ -1,5 +1,5 @@
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
 #include "graft/passes/convert_opset.h"
 
 namespace graft::cli {
@@ -24,7 +24,7 @@ absl::Status RunConvert(Command& command) {
     command.console().Stage("converting");
     const absl::StatusOr<ConvertOpsetReport> report = ConvertOpset(*model, *opset, options);
     GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
-    for (const std::string& notice : report->notices) command.console().Warn(notice);
+    command.Warn(report->notices);
   }
   return output.Save(*model);
 }

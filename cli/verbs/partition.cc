@@ -5,12 +5,13 @@
 
 #include "absl/strings/ascii.h"
 #include "graft/cli/census.h"
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
+#include "graft/cli/flag_names.h"
 #include "graft/cli/part_files.h"
 #include "graft/cli/pass_flags.h"
 #include "graft/cli/table.h"
-#include "graft/cli/verbs.h"
-#include "graft/passes/caffe2/caffe2.h"
+#include "graft/verbs/dialects.h"
 
 namespace graft::cli {
 namespace {
@@ -26,7 +27,8 @@ std::string Summary(const PartitionReport& report) {
   if (report.kept.empty()) return text;
   Table kept("rll");
   for (size_t i = 0; i < std::min(report.kept.size(), kReasonsShown); ++i) {
-    kept.Add({"  " + FormatCount(report.kept[i].count), report.kept[i].op, report.kept[i].reason});
+    kept.Add({"  " + FormatCount(report.kept[i].count), report.kept[i].op,
+              WithFlags(report.kept[i].reason)});
   }
   StrAppend(text, "on the host:\n", kept.ToString());
   if (report.kept.size() > kReasonsShown)
@@ -36,32 +38,23 @@ std::string Summary(const PartitionReport& report) {
 
 // `parts` may be null.
 void WriteFilesOfEachPart(PartsFolder* parts, const std::string& debug_dir,
-                          PartitionOptions& options) {
-  if (!debug_dir.empty()) {
-    options.on_group = [&](const Part& part, Model& group) {
-      return SaveIn(debug_dir, part.name + ".before.onnxtxt", group);
-    };
-  }
-  if (debug_dir.empty() && parts == nullptr) return;
-  options.on_part = [&debug_dir, parts](const Part& part, Model& lowered) {
-    if (!debug_dir.empty())
-      GRAFT_RETURN_IF_ERROR(SaveIn(debug_dir, part.name + ".after.onnxtxt", lowered));
-    return parts != nullptr ? parts->AddPart(part, lowered) : absl::OkStatus();
-  };
-}
-
-absl::StatusOr<PartitionReport> LowerNet(Model& net, caffe2::OnnxifiOptions options,
-                                         const std::string& debug_dir) {
-  if (!options.cut.max_batch_size) return UsageError("a Caffe2 net needs --max-batch-size");
-  options.serialize = [](Model& payload) { return SaveToBytes(payload); };
+                          verbs::CutOptions& options) {
   if (!debug_dir.empty()) {
     options.dump = [&](std::string_view stage, int64_t id, Model& model) {
       const char* extension = model.dialect() == Model::Dialect::kOnnx ? ".onnx_txt" : ".pb_txt";
       return SaveIn(debug_dir, StrCat("debug_", stage, "_net_", id, extension), model,
                     Format::kProtoText);
     };
+    options.cut.on_group = [&](const Part& part, Model& group) {
+      return SaveIn(debug_dir, part.name + ".before.onnxtxt", group);
+    };
   }
-  return caffe2::LowerToOnnxifi(net, options);
+  if (debug_dir.empty() && parts == nullptr) return;
+  options.cut.on_part = [&debug_dir, parts](const Part& part, Model& lowered) {
+    if (!debug_dir.empty())
+      GRAFT_RETURN_IF_ERROR(SaveIn(debug_dir, part.name + ".after.onnxtxt", lowered));
+    return parts != nullptr ? parts->AddPart(part, lowered) : absl::OkStatus();
+  };
 }
 
 // The input and the output, with their data files.
@@ -75,15 +68,14 @@ std::vector<std::string> FilesOf(const Model& model, const Input& input, const O
 }  // namespace
 
 absl::Status RunPartition(Command& command) {
-  PartitionOptions options;
+  verbs::CutOptions all;
+  PartitionOptions& options = all.cut;
   std::optional<int64_t> min_ops;
-  std::optional<int64_t> max_seq_size;
   bool no_adjust_batch = false;
   std::string parts_dir;
-  caffe2::Payload payload = caffe2::Payload::kOnnx;
   const auto take_payload = [&](const std::string& value) {
     const std::string name = absl::AsciiStrToLower(value);
-    if (name == "caffe2") payload = caffe2::Payload::kCaffe2;
+    if (name == "caffe2") all.payload = caffe2::Payload::kCaffe2;
     return name == "caffe2" || name == "onnx"
                ? absl::OkStatus()
                : Invalid(Quoted(value), " is neither onnx nor caffe2");
@@ -96,7 +88,7 @@ absl::Status RunPartition(Command& command) {
   command.Integer("--min-ops", min_ops, 1, "Keep smaller groups on the host (default: 1)");
   command.Integer("--max-batch-size", options.max_batch_size, 1,
                   "Give the parts static shapes, padded to this batch");
-  command.Integer("--max-seq-size", max_seq_size, 1, "The bound on every other dynamic dim");
+  command.Integer("--max-seq-size", all.max_seq_size, 1, "The bound on every other dynamic dim");
   command.Switch("--no-adjust-batch", no_adjust_batch,
                  "Do not pad: the back end handles the batch");
   command.Option("--payload", "onnx|caffe2", take_payload,
@@ -113,22 +105,19 @@ absl::Status RunPartition(Command& command) {
   options.adjust_batch = !no_adjust_batch;
   GRAFT_RETURN_IF_ERROR(pass_flags.Apply(options.preparation));
   PartsFolder parts(parts_dir);
-  WriteFilesOfEachPart(parts_dir.empty() ? nullptr : &parts, debug_dir, options);
+  WriteFilesOfEachPart(parts_dir.empty() ? nullptr : &parts, debug_dir, all);
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
-  const bool is_onnx = model->dialect() == Model::Dialect::kOnnx;
-  if (is_onnx && payload == caffe2::Payload::kCaffe2)
-    return UsageError("--payload caffe2 is for a Caffe2 net");
-  if (!is_onnx && !parts_dir.empty())
+  GRAFT_RETURN_IF_ERROR(AsUsageError(verbs::CheckOptions(*model, all)));
+  if (model->dialect() != Model::Dialect::kOnnx && !parts_dir.empty())
     return UsageError("a Caffe2 net holds its parts itself; --debug-dir shows them");
   const std::vector<std::string> needed =
       parts_dir.empty() ? std::vector<std::string>() : FilesOf(*model, input, output);
-  const absl::StatusOr<PartitionReport> report =
-      is_onnx ? Partition(*model, options)
-              : LowerNet(*model, {options, max_seq_size, payload}, debug_dir);
+  const absl::StatusOr<PartitionReport> report = verbs::Partition(*model, all);
   GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(input.Blame(report.status())));
   if (!parts_dir.empty()) {
-    GRAFT_RETURN_IF_ERROR(parts.AddManifest(*model, *report, options.max_batch_size, max_seq_size));
+    GRAFT_RETURN_IF_ERROR(
+        parts.AddManifest(*model, *report, options.max_batch_size, all.max_seq_size));
     GRAFT_RETURN_IF_ERROR(parts.Spare(needed));
   }
   GRAFT_RETURN_IF_ERROR(output.Save(*model));

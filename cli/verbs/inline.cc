@@ -4,8 +4,8 @@
 #include <iterator>
 
 #include "graft/cli/census.h"
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
 #include "graft/printer/parser.h"
 
 namespace graft::cli {
@@ -57,7 +57,7 @@ absl::Status RunInline(Command& command) {
   const absl::StatusOr<InlineReport> report = Inline(*model, options);
   GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
-  for (const std::string& notice : report->notices) command.console().Warn(notice);
+  command.Warn(report->notices);
   command.console().Summarize(summary.After(*model, output.path()));
   return absl::OkStatus();
 }

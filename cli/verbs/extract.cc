@@ -1,8 +1,8 @@
 #include "graft/passes/partition/extract.h"
 
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/table.h"
-#include "graft/cli/verbs.h"
 
 namespace graft::cli {
 

@@ -1,7 +1,7 @@
 #include "graft/printer/diff.h"
 
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
 
 namespace graft::cli {
 

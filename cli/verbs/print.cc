@@ -1,5 +1,5 @@
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
 #include "graft/ops/inference.h"
 #include "graft/printer/dot.h"
 #include "graft/printer/printer.h"

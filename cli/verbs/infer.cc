@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
 #include "graft/passes/infer_shapes.h"
 
 namespace graft::cli {

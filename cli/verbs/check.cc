@@ -1,43 +1,32 @@
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
-#include "graft/cli/verbs.h"
+#include "graft/cli/flag_names.h"
 #include "graft/ir/verify.h"
-#include "graft/passes/caffe2/caffe2.h"
-#include "graft/passes/infer_shapes.h"
-#include "graft/passes/partition/fit.h"
-#include "graft/passes/targets/op_list.h"
+#include "graft/verbs/dialects.h"
 
 namespace graft::cli {
 namespace {
 
 constexpr size_t kMaxFaultsShown = 20;
 
-absl::Status ReportTypeFaults(Command& command, const Input& input, Model& model) {
-  GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
-  if (model.dialect() != Model::Dialect::kOnnx) return input.Blame(caffe2::CheckShapes(model));
-  std::vector<std::string> faults = CheckTypes(model, &registry);
+absl::Status ReportFaults(const Input& input, std::vector<std::string> faults) {
   if (faults.empty()) return absl::OkStatus();
   if (faults.size() > kMaxFaultsShown + 1) {
     faults[kMaxFaultsShown] = StrCat("and ", faults.size() - kMaxFaultsShown, " more faults");
     faults.resize(kMaxFaultsShown + 1);
   }
   for (size_t i = 0; i + 1 < faults.size(); ++i) {
-    command.console().Warn(MessageOf(input.Blame(Invalid(faults[i]))));
+    input.command().Warn({StrCat(MessageOf(input.Blame(Invalid(faults[i]))))});
   }
   return input.Blame(Invalid(faults.back()));
 }
 
-absl::Status ReportMisfits(Command& command, const Input& input, Model& model, FitOptions fit) {
-  if (fit.ops.empty() && !fit.opset && !fit.static_shapes) return absl::OkStatus();
-  GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
-  fit.registry = &registry;
-  std::vector<std::string> notices;
-  NoteMisspeltOps(fit.ops, model, notices);
-  for (const std::string& notice : notices) command.console().Warn(notice);
-  const std::vector<std::string> misfits = FindMisfits(model, fit);
+absl::Status ReportMisfits(const Input& input, const std::vector<std::string>& misfits) {
+  Console& console = input.command().console();
   if (misfits.empty()) return absl::OkStatus();
   for (const std::string& misfit : misfits)
-    GRAFT_RETURN_IF_ERROR(command.console().Write(misfit + "\n"));
-  GRAFT_RETURN_IF_ERROR(command.console().Flush());
+    GRAFT_RETURN_IF_ERROR(console.Write(WithFlags(misfit) + "\n"));
+  GRAFT_RETURN_IF_ERROR(console.Flush());
   return input.Blame(
       Invalid("the back end would refuse ", misfits.size(), " of its nodes and inputs"));
 }
@@ -58,8 +47,12 @@ absl::Status RunCheck(Command& command) {
   command.console().Stage("checking");
   GRAFT_RETURN_IF_ERROR(input.Blame(Verify(*model)));
   GRAFT_RETURN_IF_ERROR(CheckExternalData(*model));
-  GRAFT_RETURN_IF_ERROR(ReportTypeFaults(command, input, *model));
-  GRAFT_RETURN_IF_ERROR(ReportMisfits(command, input, *model, fit));
+  GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command.Registry());
+  fit.registry = &registry;
+  const verbs::Findings found = verbs::Check(*model, fit);
+  command.Warn(found.notices);
+  GRAFT_RETURN_IF_ERROR(ReportFaults(input, found.faults));
+  GRAFT_RETURN_IF_ERROR(ReportMisfits(input, found.misfits));
   command.console().Summarize(StrCat(input.path(), ": ok"));
   return absl::OkStatus();
 }

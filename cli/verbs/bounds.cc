@@ -1,10 +1,10 @@
 #include "graft/passes/partition/bounds.h"
 
 #include "absl/strings/ascii.h"
+#include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/json.h"
-#include "graft/cli/verbs.h"
-#include "graft/passes/caffe2/caffe2.h"
+#include "graft/verbs/dialects.h"
 
 namespace graft::cli {
 namespace {
@@ -49,9 +49,7 @@ absl::Status RunBounds(Command& command) {
   options.registry = &registry;
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, input.Load());
-  const absl::StatusOr<std::vector<BoundShape>> bounds = model->dialect() == Model::Dialect::kOnnx
-                                                             ? InferBounds(*model, options)
-                                                             : caffe2::InferBounds(*model, options);
+  const absl::StatusOr<std::vector<BoundShape>> bounds = verbs::Bounds(*model, options);
   GRAFT_RETURN_IF_ERROR(input.Blame(bounds.status()));
   return WriteBounds(options, *bounds, command.console());
 }

@@ -1,5 +1,5 @@
+#include "graft/cli/command.h"
 #include "graft/cli/table.h"
-#include "graft/cli/verbs.h"
 #include "graft/passes/engine/pass_names.h"
 #include "graft/passes/optimize.h"
 
