@@ -27,11 +27,13 @@ void Evaluates(benchmark::State& state, Op op, const std::vector<Operand>& opera
     state.PauseTiming();
     Model model;
     std::vector<const Tensor*> inputs;
+    std::vector<Value*> values;
     for (const Operand& operand : operands) {
       const std::vector<double> elements(CountElements(operand.dims).value_or(0), operand.fill);
       inputs.push_back(&TensorOfNumbers(model, operand.element, operand.dims, elements));
+      values.push_back(&model.graph().AddInitializer(*inputs.back()));
     }
-    const Node& node = Builder(model.graph()).AddNode(op, {}, attributes, 1);
+    const Node& node = Builder(model.graph()).AddNode(op, values, attributes, 1);
     state.ResumeTiming();
     for (int i = 0; i < batch; ++i) {
       const EvalOutcome outcome = Evaluate(node, schema, inputs, {uint64_t{1} << 30});

@@ -81,6 +81,7 @@ graft_library(
     implementation_deps = [
         ":dim_math",
         ":flags",
+        "//ops/views",
     ],
     visibility = ["//:internal"],
     deps = [
@@ -125,6 +126,7 @@ graft_library(
         "//ir:access",
         "//ir:hash",
         "//ops/views",
+        "//ops/views:traits",
     ],
     deps = [
         ":dim_math",

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <string_view>
 
 #include "graft/ops/eval/elementwise.h"
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -132,12 +132,12 @@ const MutableArray* BroadcastResult(EvalContext& context, ElementType element) {
 struct Operands {
   Operands(EvalContext& context, ElementType element) : a(*context.input(0)), b(*context.input(1)) {
     // Up to version 6, `axis` says where the second input's dims start among the first's.
-    if (context.version() >= 7 || context.node().FindAttribute(Attr::kAxis) == nullptr ||
-        context.node().Int(Attr::kBroadcast) == 0) {
+    const LegacyBroadcastOp legacy(context);
+    if (context.version() >= 7 || !legacy.has_axis() || !legacy.broadcast()) {
       out = BroadcastResult(context, element);
       return;
     }
-    const std::optional<int> axis = AxisOf(context, a.rank(), 0);
+    const std::optional<int> axis = AxisOf(context, a.rank());
     if (!axis || *axis + b.rank() > a.rank()) return;
     aligned_dims = ListOf(b.dims);
     aligned_dims.resize(a.rank() - *axis, 1);
@@ -229,8 +229,7 @@ bool EachSmallRemainder(const int64_t* a, const int64_t* b, int64_t* out, int64_
 }
 
 bool Mod(EvalContext& context) {
-  if (context.node().Int(Attr::kFmod) == 0)
-    return Binary(context, {EachQuotient<FlooredRemainder>});
+  if (!ModOp(context).fmod()) return Binary(context, {EachQuotient<FlooredRemainder>});
   return Binary(context, {EachSmallRemainder, EachPair<double, FloatRemainder>});
 }
 
@@ -254,7 +253,7 @@ bool BitShift(EvalContext& context) {
   if (std::any_of(shifts, shifts + amounts.count, [&](int64_t shift) { return shift >= bits; })) {
     return context.Decline(kUndefined);
   }
-  const std::string_view direction = context.node().String(Attr::kDirection);
+  const std::string_view direction = BitShiftOp(context).direction();
   if (direction == "LEFT") return Binary(context, OnBits<ShiftLeft>());
   return direction == "RIGHT" && Binary(context, OnBits<ShiftRight>());
 }
@@ -266,14 +265,13 @@ bool EachLeak(const double* x, const double* slopes, double* out, int64_t count)
 }
 
 bool PRelu(EvalContext& context) {
-  return BroadcastsTo(context.input(1)->dims, context.input(0)->dims) &&
+  return BroadcastsTo(context.input(PReluOp::kSlope)->dims, context.input(0)->dims) &&
          Binary(context, {EachPair<int64_t, LeakInteger>, EachLeak});
 }
 
 bool ClipByAttributes(EvalContext& context, const Array& x, const MutableArray& out) {
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  const double low = context.node().Float(Attr::kMin, -kLargest);
-  const double high = context.node().Float(Attr::kMax, kLargest);
+  const double low = ClipOp(context).min_attribute();
+  const double high = ClipOp(context).max_attribute();
   return IsReal(x.element) && low <= high && MapPairs(x, ScalarArray(low), out, kMax.on_doubles) &&
          MapPairs(out, ScalarArray(high), out, kMin.on_doubles);
 }
@@ -289,17 +287,17 @@ bool Clip(EvalContext& context) {
   if (out == nullptr) return false;
   if (context.version() < 11) return ClipByAttributes(context, x, *out);
   CopyElements(x, 0, *out, 0, x.count);
-  for (const size_t i : {1, 2}) {
+  for (const Argument i : {ClipOp::kMin, ClipOp::kMax}) {
     if (context.input(i) == nullptr) {
       // Some take an absent bound for the largest finite number, and some for none.
-      if (HasElement(context, *out, i == 1 ? -HUGE_VAL : HUGE_VAL)) {
+      if (HasElement(context, *out, i == ClipOp::kMin ? -HUGE_VAL : HUGE_VAL)) {
         return context.Decline(kUndefined);
       }
       continue;
     }
     const std::optional<double> bound = OnlyNumber(context.input(i));
     if (!bound || std::isnan(*bound) ||
-        !Apply(context, i == 1 ? kMax : kMin, *out, *context.input(i), *out)) {
+        !Apply(context, i == ClipOp::kMin ? kMax : kMin, *out, *context.input(i), *out)) {
       return false;
     }
   }

@@ -8,6 +8,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/small_floats.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -29,9 +30,8 @@ bool ConvertThrough(const Array& x, const MutableArray& out) {
 }
 
 bool ConvertToTinyFloats(EvalContext& context, const Array& x, const MutableArray& out) {
-  const TinyRounding rounding = {context.node().Int(Attr::kSaturate, 1) != 0,
-                                 context.version() >= 24,
-                                 context.node().String(Attr::kRoundMode, "up")};
+  const CastOp cast(context);
+  const TinyRounding rounding = {cast.saturate(), context.version() >= 24, cast.round_mode()};
   if (!context.Spend(x.count, 8)) return false;
   for (int64_t i = 0; i < x.count; ++i) {
     double number = 0;
@@ -96,18 +96,19 @@ bool CastTo(EvalContext& context, ElementType to) {
 }
 
 bool Cast(EvalContext& context) {
-  const Node& node = context.node();
-  if (context.version() >= 6) return CastTo(context, ElementNumbered(node.Int(Attr::kTo)));
-  std::string name(node.String(Attr::kTo));
+  if (context.version() >= 6) return CastTo(context, CastOp(context).to());
+  std::string name(context.node().String(Attr::kTo));
   for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return CastTo(context, ElementTypeNamed(name).value_or(ElementType::kUndefined));
 }
 
-bool CastLike(EvalContext& context) { return CastTo(context, context.input(1)->element); }
+bool CastLike(EvalContext& context) {
+  return CastTo(context, context.input(CastOp::kTargetType)->element);
+}
 
 bool BitCast(EvalContext& context) {
   const Array& x = *context.input(0);
-  const ElementType to = ElementNumbered(context.node().Int(Attr::kTo));
+  const ElementType to = BitCastOp(context).to();
   if (to == ElementType::kBool && x.element != to) return context.Decline(kUndefined);
   return to != ElementType::kString && context.ShareResult(0, 0, to, x.dims);
 }
@@ -117,10 +118,10 @@ class Granularity {
  public:
   // False if the scale's dims do not suit the input's.
   bool Init(const EvalContext& context, const Array& x, const Array& scale) {
-    block_ = context.node().Int(Attr::kBlockSize);
+    block_ = QuantizeOp(context).block_size();
     is_per_tensor_ = block_ == 0 && scale.count == 1 && scale.rank() <= 1;
     if (is_per_tensor_) return true;
-    const std::optional<int> axis = AxisOf(context, x.rank(), 1);
+    const std::optional<int> axis = AxisOf(context, x.rank());
     if (!axis || block_ < 0) return false;
     const Around around(x.dims, *axis);
     size_ = around.size;
@@ -148,13 +149,14 @@ class Granularity {
 
 bool QuantizeLinear(EvalContext& context) {
   const Array& x = *context.input(0);
-  const Array& scale = *context.input(1);
-  const Array* zero = context.input(2);
-  const ElementType to =
-      zero != nullptr ? zero->element : ElementNumbered(context.node().Int(Attr::kOutputDtype, 2));
+  const Array& scale = *context.input(QuantizeOp::kScale);
+  const Array* zero = context.input(QuantizeOp::kZeroPoint);
+  const QuantizeOp op(context);
+  const ElementType chosen = op.Has(Attr::kOutputDtype) ? op.output_dtype() : ElementType::kUint8;
+  const ElementType to = zero != nullptr ? zero->element : chosen;
   // Runtimes divide narrower floats in different precisions.
   if (x.element != ElementType::kFloat || scale.element != x.element || !IsInteger(to) ||
-      BitsOf(to) > 16 || context.node().Int(Attr::kPrecision) > 1) {
+      BitsOf(to) > 16 || op.precision() > ElementType::kFloat) {
     return context.Decline(kUnsupported);
   }
   Granularity granularity;

@@ -36,9 +36,9 @@ inline constexpr char kResultTooLarge[] = "the result would grow the model past 
 // graft evaluates some version of this standard operator. O(1).
 bool CanEvaluate(Op op);
 
-// Applies the operator and attributes of `node`, whose schema is `schema`, to `inputs`, where null
-// is an absent one. It declines on invalid arguments, and where ONNX leaves the result undefined or
-// runtimes disagree. A large result is external if an input is.
+// Applies the operator and attributes of `node`, whose schema is `schema`, to `inputs`, which are
+// null where the node's are absent. It declines on invalid arguments, and where ONNX leaves the
+// result undefined or runtimes disagree. A large result is external if an input is.
 EvalOutcome Evaluate(const Node& node, const OpSchema& schema,
                      absl::Span<const Tensor* const> inputs, const EvalLimits& limits = {});
 

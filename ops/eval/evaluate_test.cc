@@ -27,9 +27,17 @@ using Ints = std::vector<int64_t>;
 
 class EvaluateTest : public testing::Test {
  protected:
+  std::vector<Value*> OperandsFor(const std::vector<const Tensor*>& inputs) {
+    std::vector<Value*> operands(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] != nullptr) operands[i] = &model_.graph().AddInput();
+    }
+    return operands;
+  }
+
   EvalOutcome Run(Op op, const std::vector<const Tensor*>& inputs,
                   const std::vector<Attribute>& attributes = {}, const EvalLimits& limits = {}) {
-    const Node& node = Builder(model_.graph()).AddNode(op, {}, attributes, 1);
+    const Node& node = Builder(model_.graph()).AddNode(op, OperandsFor(inputs), attributes, 1);
     return Evaluate(node, *StandardSchema(op, kNewestOpset), inputs, limits);
   }
 
@@ -242,7 +250,8 @@ TEST_F(EvaluateTest, ArbitraryArgumentsGiveResultsOrAReason) {
           is_argument ? tensor(ElementType::kInt64, random() % 2) : tensor(element, random() % 5);
       if (random() % 20 == 0) inputs[i] = nullptr;
     }
-    Node& node = Builder(model_.graph()).AddNode(op, {}, {}, op == Op::kTopK ? 2 : 1);
+    Node& node =
+        Builder(model_.graph()).AddNode(op, OperandsFor(inputs), {}, op == Op::kTopK ? 2 : 1);
     for (const Attr name : kIntNames) {
       if (random() % 2 == 0) node.SetAttribute(Attribute::Int(name, pick(kNumbers)));
     }

@@ -7,6 +7,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -14,10 +15,9 @@ namespace {
 bool ConstantOfShape(EvalContext& context) {
   IntList dims;
   if (!ReadInts(context, 0, dims)) return false;
-  const Attribute* attribute = context.node().FindAttribute(Attr::kValue);
-  const Tensor* value = attribute != nullptr ? attribute->tensor() : nullptr;
+  const Tensor* value = ConstantOfShapeOp(context).value();
   alignas(16) char bytes[16] = {};
-  if (attribute != nullptr &&
+  if (ConstantOfShapeOp(context).has_value() &&
       (value == nullptr || value->count() != 1 || value->byte_size() == 0 ||
        !value->Read(0, {bytes, std::min<size_t>(value->byte_size(), sizeof bytes)}).ok())) {
     return false;
@@ -30,9 +30,9 @@ bool ConstantOfShape(EvalContext& context) {
 }
 
 bool IntegerRange(EvalContext& context) {
-  const std::optional<int64_t> start = OnlyInt(context.input(0));
-  const std::optional<int64_t> limit = OnlyInt(context.input(1));
-  const std::optional<int64_t> delta = OnlyInt(context.input(2));
+  const std::optional<int64_t> start = OnlyInt(context.input(RangeOp::kStart));
+  const std::optional<int64_t> limit = OnlyInt(context.input(RangeOp::kLimit));
+  const std::optional<int64_t> delta = OnlyInt(context.input(RangeOp::kDelta));
   int64_t span = 0;
   if (!start || !limit || !delta || *delta == 0 || __builtin_sub_overflow(*limit, *start, &span) ||
       span == INT64_MIN) {
@@ -48,11 +48,13 @@ bool IntegerRange(EvalContext& context) {
 
 bool Range(EvalContext& context) {
   const ElementType element = context.input(0)->element;
-  if (context.input(1)->element != element || context.input(2)->element != element) return false;
+  if (context.input(RangeOp::kLimit)->element != element ||
+      context.input(RangeOp::kDelta)->element != element)
+    return false;
   if (IsInteger(element)) return IntegerRange(context);
-  const std::optional<double> start = OnlyNumber(context.input(0));
-  const std::optional<double> limit = OnlyNumber(context.input(1));
-  const std::optional<double> delta = OnlyNumber(context.input(2));
+  const std::optional<double> start = OnlyNumber(context.input(RangeOp::kStart));
+  const std::optional<double> limit = OnlyNumber(context.input(RangeOp::kLimit));
+  const std::optional<double> delta = OnlyNumber(context.input(RangeOp::kDelta));
   if (!start || !limit || !delta || *delta == 0 || !std::isfinite(*delta)) return false;
   const double count = std::max(std::ceil((*limit - *start) / *delta), 0.0);
   if (!(count < 0x1p53)) return false;
@@ -64,9 +66,9 @@ bool Range(EvalContext& context) {
 
 bool EyeLike(EvalContext& context) {
   const Array& x = *context.input(0);
-  const int64_t number = context.node().Int(Attr::kDtype, static_cast<int64_t>(x.element));
-  const int64_t k = context.node().Int(Attr::kK);
-  const MutableArray* out = context.NewResult(0, ElementNumbered(number), x.dims);
+  const EyeLikeOp eye(context);
+  const int64_t k = eye.k();
+  const MutableArray* out = context.NewResult(0, eye.dtype(x.element), x.dims);
   if (out == nullptr || x.rank() != 2 || !FillWithZeros(*out)) return false;
   const double one = 1;
   for (int64_t row = 0; row < x.dims[0]; ++row) {
@@ -78,9 +80,9 @@ bool EyeLike(EvalContext& context) {
 
 bool OneHot(EvalContext& context) {
   const Array& indices = *context.input(0);
-  const Array& values = *context.input(2);
-  const std::optional<double> depth = OnlyNumber(context.input(1));
-  const std::optional<int> axis = AxisOf(context, indices.rank() + 1, -1);
+  const Array& values = *context.input(OneHotOp::kValues);
+  const std::optional<double> depth = OnlyNumber(context.input(OneHotOp::kDepth));
+  const std::optional<int> axis = AxisOf(context, indices.rank() + 1);
   if (!depth || !(*depth >= 1 && *depth < 0x1p53) || !axis || values.count != 2 ||
       !IsNumeric(indices.element)) {
     return false;
@@ -108,11 +110,11 @@ bool OneHot(EvalContext& context) {
 // a0 - a1 cos(t) + a2 cos(2t), over one period.
 bool CosineWindow(EvalContext& context, double a0, double a1, double a2) {
   const std::optional<int64_t> size = OnlyInt(context.input(0));
-  const ElementType element = ElementNumbered(context.node().Int(Attr::kOutputDatatype, 1));
+  const ElementType element = CosineWindowOp(context).output_datatype();
   if (!size || *size < 2 || !IsReal(element)) return context.Decline(kUnsupported);
   const Staged<double> out(context, 0, element, {*size});
   if (!out.ok()) return false;
-  const int64_t period = context.node().Int(Attr::kPeriodic, 1) != 0 ? *size : *size - 1;
+  const int64_t period = CosineWindowOp(context).periodic() ? *size : *size - 1;
   for (int64_t i = 0; i < *size; ++i) {
     const double angle = 2 * M_PI * static_cast<double>(i) / static_cast<double>(period);
     out[i] = a0 - a1 * std::cos(angle) + a2 * std::cos(2 * angle);

@@ -7,6 +7,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -26,7 +27,7 @@ struct Places {
 
 // For GatherElements and ScatterElements.
 Places PlacesAlongAxis(EvalContext& context, const Array& x, const Array& indices) {
-  const std::optional<int> axis = AxisOf(context, x.rank(), 0);
+  const std::optional<int> axis = AxisOf(context, x.rank());
   if (!axis || indices.rank() != x.rank()) return {};
   for (int i = 0; i < x.rank(); ++i) {
     if (i != *axis && indices.dims[i] > x.dims[i]) return {};
@@ -112,8 +113,8 @@ bool TakeAlong(EvalContext& context, const Around& around, Ints index, Ints dims
 
 bool Gather(EvalContext& context) {
   const Array& x = *context.input(0);
-  const Array& indices = *context.input(1);
-  const std::optional<int> axis = AxisOf(context, x.rank(), 0);
+  const Array& indices = *context.input(GatherOp::kIndices);
+  const std::optional<int> axis = AxisOf(context, x.rank());
   const int64_t* index = IntegersOf(context, &indices);
   if (!axis || index == nullptr) return false;
   IntList dims = ListOf(x.dims.first(*axis));
@@ -123,23 +124,24 @@ bool Gather(EvalContext& context) {
 }
 
 bool GatherElements(EvalContext& context) {
-  const Array& indices = *context.input(1);
+  const Array& indices = *context.input(GatherOp::kIndices);
   return GatherFrom(context, PlacesAlongAxis(context, *context.input(0), indices), indices.dims);
 }
 
 bool GatherND(EvalContext& context) {
   IntList dims;
-  const Places places = PlacesOfTuples(context, *context.input(0), *context.input(1),
-                                       context.node().Int(Attr::kBatchDims), dims);
+  const Places places =
+      PlacesOfTuples(context, *context.input(0), *context.input(GatherNDOp::kIndices),
+                     GatherNDOp(context).batch_dims(), dims);
   return GatherFrom(context, places, dims);
 }
 
 bool Compress(EvalContext& context) {
   const Array& x = *context.input(0);
-  const Array& condition = *context.input(1);
-  const bool is_flat = context.node().FindAttribute(Attr::kAxis) == nullptr;
+  const Array& condition = *context.input(CompressOp::kCondition);
+  const bool is_flat = !CompressOp(context).has_axis();
   IntList dims = is_flat ? IntList{x.count} : ListOf(x.dims);
-  const std::optional<int> axis = AxisOf(context, static_cast<int>(dims.size()), 0);
+  const std::optional<int> axis = AxisOf(context, static_cast<int>(dims.size()));
   int64_t* index = NewLanes<int64_t>(context, condition.count);
   if (!axis || index == nullptr || condition.element != ElementType::kBool) return false;
   const Around around(dims, *axis);
@@ -157,7 +159,8 @@ bool Overwrite(EvalContext& context, const Places& places, const MutableArray& o
     if (std::exchange(taken->writable<uint8_t>()[places.starts[i]], 1) != 0) {
       return context.Decline(kUndefined);
     }
-    CopyElements(*context.input(2), i * places.run, out, places.starts[i], places.run);
+    CopyElements(*context.input(ScatterOp::kUpdates), i * places.run, out, places.starts[i],
+                 places.run);
   }
   return true;
 }
@@ -190,13 +193,13 @@ bool Combine(EvalContext& context, std::string_view reduction, const Places& pla
 
 bool ScatterTo(EvalContext& context, const Places& places, Ints dims) {
   const Array& x = *context.input(0);
-  const Array& updates = *context.input(2);
+  const Array& updates = *context.input(ScatterOp::kUpdates);
   if (places.starts == nullptr || updates.element != x.element || updates.dims != dims)
     return false;
   const MutableArray* out = context.NewResult(0, x.element, x.dims);
   if (out == nullptr || !context.Spend(updates.count)) return false;
   CopyElements(x, 0, *out, 0, x.count);
-  const std::string_view reduction = context.node().String(Attr::kReduction, "none");
+  const std::string_view reduction = ScatterOp(context).reduction();
   if (reduction == "none") return Overwrite(context, places, *out);
   if (IsReal(x.element) && !context.exact()) {
     return Combine(context, reduction, places, RealsOf(context, &updates), *out);
@@ -206,13 +209,14 @@ bool ScatterTo(EvalContext& context, const Places& places, Ints dims) {
 }
 
 bool ScatterElements(EvalContext& context) {
-  const Array& indices = *context.input(1);
+  const Array& indices = *context.input(ScatterOp::kIndices);
   return ScatterTo(context, PlacesAlongAxis(context, *context.input(0), indices), indices.dims);
 }
 
 bool ScatterND(EvalContext& context) {
   IntList dims;
-  const Places places = PlacesOfTuples(context, *context.input(0), *context.input(1), 0, dims);
+  const Places places =
+      PlacesOfTuples(context, *context.input(0), *context.input(ScatterOp::kIndices), 0, dims);
   return ScatterTo(context, places, dims);
 }
 
@@ -238,11 +242,12 @@ bool NonZero(EvalContext& context) {
 
 bool ReverseSequence(EvalContext& context) {
   const Array& x = *context.input(0);
-  const int64_t batch_axis = context.node().Int(Attr::kBatchAxis, 1);
-  const int64_t time_axis = context.node().Int(Attr::kTimeAxis, 0);
-  const int64_t* lengths = IntegersOf(context, context.input(1));
+  const int64_t batch_axis = ReverseSequenceOp(context).batch_axis();
+  const int64_t time_axis = ReverseSequenceOp(context).time_axis();
+  const int64_t* lengths = IntegersOf(context, context.input(ReverseSequenceOp::kSequenceLens));
   if (x.rank() < 2 || (batch_axis != 0 && batch_axis != 1) || time_axis != 1 - batch_axis ||
-      lengths == nullptr || context.input(1)->count != x.dims[batch_axis]) {
+      lengths == nullptr ||
+      context.input(ReverseSequenceOp::kSequenceLens)->count != x.dims[batch_axis]) {
     return false;
   }
   const MutableArray* out = context.NewResult(0, x.element, x.dims);

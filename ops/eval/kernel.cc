@@ -2,6 +2,7 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ops/eval/lanes.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 
@@ -11,12 +12,6 @@ bool ReadInts(EvalContext& context, size_t input, IntList& out) {
   if (!context.Spend(array->count, sizeof(int64_t)) || !FitsInt64(*array)) return false;
   out.resize(array->count);
   Widen(*array, 0, array->count, out.data());
-  return true;
-}
-
-bool ReadOptionalInts(EvalContext& context, Attr attribute, size_t input, IntList& out) {
-  if (context.input(input) != nullptr) return ReadInts(context, input, out);
-  out = ListOf(context.node().Ints(attribute));
   return true;
 }
 
@@ -36,8 +31,8 @@ std::optional<double> OnlyNumber(const Array* array) {
   return number;
 }
 
-std::optional<int> AxisOf(const EvalContext& context, int rank, int64_t fallback) {
-  return NormalizeAxis(context.node().Int(Attr::kAxis, fallback), rank);
+std::optional<int> AxisOf(const EvalContext& context, int rank) {
+  return NormalizeAxis(AxisOp(context).axis(), rank);
 }
 
 std::optional<uint64_t> NormalizeAxes(IntList& axes, int rank) {
@@ -50,11 +45,6 @@ std::optional<uint64_t> NormalizeAxes(IntList& axes, int rank) {
     seen |= uint64_t{1} << axis;
   }
   return seen;
-}
-
-ElementType ElementNumbered(int64_t number) {
-  return number > 0 && number < kNumElementTypes ? static_cast<ElementType>(number)
-                                                 : ElementType::kUndefined;
 }
 
 }  // namespace graft::eval

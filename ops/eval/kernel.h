@@ -49,21 +49,17 @@ inline constexpr char kIndexOutOfRange[] = "an index is out of range";
 
 // The elements of an integer input. False if it is absent, of another type, or too long.
 bool ReadInts(EvalContext& context, size_t input, IntList& out);
-// The same from the attribute, if the node has that. `out` is empty if it has neither.
-bool ReadOptionalInts(EvalContext& context, Attr attribute, size_t input, IntList& out);
+
 // The only element of an array. Nothing if it is null, or has another type or count.
 std::optional<int64_t> OnlyInt(const Array* array);
 std::optional<double> OnlyNumber(const Array* array);
 
-// The attribute `axis`, in [0, rank).
-std::optional<int> AxisOf(const EvalContext& context, int rank, int64_t fallback);
+// The attribute `axis` or the operator's default, in [0, rank).
+std::optional<int> AxisOf(const EvalContext& context, int rank);
 // Brings each axis into [0, rank), and returns them as bits. Nothing if one is out of range or
 // comes twice.
 std::optional<uint64_t> NormalizeAxes(IntList& axes, int rank);
 inline bool HasAxis(uint64_t axes, int axis) { return (axes >> axis & 1) != 0; }
-
-// The type that an attribute numbers; kUndefined if it is not listed.
-ElementType ElementNumbered(int64_t number);
 
 // Of some of an array's dims, which cannot overflow.
 inline int64_t Product(Ints dims) {

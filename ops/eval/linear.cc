@@ -10,6 +10,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -66,19 +67,20 @@ bool MatMul(EvalContext& context) {
                             : MatMulIn(context, IntegersOf(context, a), IntegersOf(context, b));
 }
 
-// A matrix input of Gemm, transposed if `flag` says so. Null if it declines.
-const Array* GemmOperand(EvalContext& context, size_t input, Attr flag) {
+// A matrix input of Gemm. Null if it declines.
+const Array* GemmOperand(EvalContext& context, size_t input, bool is_transposed) {
   const Array* x = context.input(input);
   if (x->rank() != 2) return nullptr;
-  if (context.node().Int(flag) == 0) return x;
+  if (!is_transposed) return x;
   const MutableArray* transposed = context.NewScratch(x->element, {x->dims[1], x->dims[0]});
   if (transposed != nullptr) CopyTransposed(*x, {1, 0}, *transposed);
   return transposed;
 }
 
 bool Gemm(EvalContext& context) {
-  const Array* a = GemmOperand(context, 0, Attr::kTransA);
-  const Array* b = GemmOperand(context, 1, Attr::kTransB);
+  const GemmOp gemm(context);
+  const Array* a = GemmOperand(context, GemmOp::kA, gemm.trans_a());
+  const Array* b = GemmOperand(context, GemmOp::kB, gemm.trans_b());
   const double* left = RealsOf(context, a);
   const double* right = RealsOf(context, b);
   if (left == nullptr || right == nullptr || a->dims[1] != b->dims[0]) return false;
@@ -86,12 +88,12 @@ bool Gemm(EvalContext& context) {
   const Staged<double> out(context, 0, a->element, dims);
   if (!out.ok() || !context.Spend(out.count(), a->dims[1])) return false;
   if (out.count() > 0) MultiplyMatrices(left, right, dims[0], a->dims[1], dims[1], out.data());
-  const double alpha = context.node().Float(Attr::kAlpha, 1);
-  const double beta = context.node().Float(Attr::kBeta, 1);
+  const double alpha = gemm.alpha();
+  const double beta = gemm.beta();
   // Without terms to sum, onnxruntime ignores the factors.
   if (a->dims[1] == 0 && (alpha != 1 || beta != 1)) return context.Decline(kUndefined);
   for (int64_t i = 0; i < out.count(); ++i) out[i] *= alpha;
-  if (const Array* c = context.input(2); c != nullptr && beta != 0) {
+  if (const Array* c = context.input(GemmOp::kC); c != nullptr && beta != 0) {
     const double* bias = RealsOf(context, c);
     if (bias == nullptr || !BroadcastsTo(c->dims, dims)) return false;
     Walker walker(dims, BroadcastStrides(c->dims, dims));
@@ -106,7 +108,7 @@ class Equation {
  public:
   // False if the text is invalid or does not suit the inputs.
   bool Parse(const EvalContext& context) {
-    std::string text(context.node().String(Attr::kEquation));
+    std::string text(EinsumOp(context).equation());
     text.erase(std::remove(text.begin(), text.end(), ' '), text.end());
     const size_t arrow = text.find("->");
     std::string_view terms = std::string_view(text).substr(0, arrow);

@@ -6,6 +6,7 @@
 #include "graft/ops/eval/elementwise.h"
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -107,12 +108,8 @@ double TanhGelu(double x) {
   return x / 2 * (1 + std::tanh(M_2_SQRTPI * M_SQRT1_2 * (x + 0.044715 * x * x * x)));
 }
 
-Parameters Alpha(const EvalContext& context, float fallback) {
-  return {context.node().Float(Attr::kAlpha, fallback)};
-}
-
 bool Celu(EvalContext& context) {
-  const Parameters parameters = Alpha(context, 1);
+  const Parameters parameters = {CeluOp(context).alpha()};
   const Function celu = [](double x, Parameters p) {
     return x > 0 ? x : p.alpha * std::expm1(x / p.alpha);
   };
@@ -121,19 +118,15 @@ bool Celu(EvalContext& context) {
 
 double ScaledElu(double x, Parameters p) { return p.beta * (x > 0 ? x : p.alpha * std::expm1(x)); }
 
-bool Elu(EvalContext& context) {
-  return Activate(context, ScaledElu, {Alpha(context, 1).alpha, 1});
-}
+bool Elu(EvalContext& context) { return Activate(context, ScaledElu, {EluOp(context).alpha(), 1}); }
 
 bool Selu(EvalContext& context) {
-  const bool is_first = context.version() < 6;
-  const float alpha = context.node().Float(Attr::kAlpha, is_first ? 1.6732F : 1.67326319F);
-  const float gamma = context.node().Float(Attr::kGamma, is_first ? 1.0507F : 1.05070102F);
-  return Activate(context, ScaledElu, {alpha, gamma});
+  const SeluOp selu(context);
+  return Activate(context, ScaledElu, {selu.alpha(), selu.gamma()});
 }
 
 bool Gelu(EvalContext& context) {
-  const std::string_view approximate = context.node().String(Attr::kApproximate, "none");
+  const std::string_view approximate = GeluOp(context).approximate();
   if (approximate == "tanh") return Activation<TanhGelu>(context);
   return approximate == "none" && Activation<ErfGelu>(context);
 }
@@ -142,31 +135,29 @@ bool HardSigmoid(EvalContext& context) {
   const Function ramp = [](double x, Parameters p) {
     return std::clamp(p.alpha * x + p.beta, 0.0, 1.0);
   };
-  return Activate(context, ramp,
-                  {Alpha(context, 0.2F).alpha, context.node().Float(Attr::kBeta, 0.5F)});
+  return Activate(context, ramp, {HardSigmoidOp(context).alpha(), HardSigmoidOp(context).beta()});
 }
 
 bool LeakyRelu(EvalContext& context) {
   const Function leak = [](double x, Parameters p) { return x < 0 ? p.alpha * x : x; };
-  return Activate(context, leak, Alpha(context, 0.01F));
+  return Activate(context, leak, {LeakyReluOp(context).alpha()});
 }
 
 bool Shrink(EvalContext& context) {
   const Function shrink = [](double x, Parameters p) {
     return x < -p.alpha ? x + p.beta : x > p.alpha ? x - p.beta : 0;
   };
-  return Activate(context, shrink,
-                  {context.node().Float(Attr::kLambd, 0.5F), context.node().Float(Attr::kBias)});
+  return Activate(context, shrink, {ShrinkOp(context).lambd(), ShrinkOp(context).bias()});
 }
 
 bool Swish(EvalContext& context) {
   const Function swish = [](double x, Parameters p) { return x * Logistic(p.alpha * x); };
-  return Activate(context, swish, Alpha(context, 1));
+  return Activate(context, swish, {SwishOp(context).alpha()});
 }
 
 bool ThresholdedRelu(EvalContext& context) {
   const Function cut = [](double x, Parameters p) { return x > p.alpha ? x : 0; };
-  return Activate(context, cut, Alpha(context, 1));
+  return Activate(context, cut, {ThresholdedReluOp(context).alpha()});
 }
 
 bool IsNan(EvalContext& context) {
@@ -178,8 +169,8 @@ bool IsInf(EvalContext& context) {
   const Function test = [](double x, Parameters p) {
     return !std::isinf(x) ? 0 : x > 0 ? p.alpha : p.beta;
   };
-  const Parameters detects = {static_cast<double>(context.node().Int(Attr::kDetectPositive, 1)),
-                              static_cast<double>(context.node().Int(Attr::kDetectNegative, 1))};
+  const IsInfOp op(context);
+  const Parameters detects = {op.detect_positive() ? 1.0 : 0.0, op.detect_negative() ? 1.0 : 0.0};
   return MapReals(context, ElementType::kBool, test, detects, Nans::kPass);
 }
 

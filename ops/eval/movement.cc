@@ -1,44 +1,33 @@
 // Operators that rearrange elements in a pattern that does not depend on them.
 
+#include "graft/ops/views/movement.h"
+
 #include <algorithm>
-#include <numeric>
 
 #include "graft/ir/limits.h"
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
 
-// The axes of an argument that lists something for each; all of the first `count` by default.
-bool ReadAxes(EvalContext& context, size_t input, size_t count, IntList& axes) {
-  if (!ReadOptionalInts(context, Attr::kAxes, input, axes)) return false;
-  if (axes.empty() && context.input(input) == nullptr) {
-    axes.resize(count);
-    std::iota(axes.begin(), axes.end(), 0);
-  }
-  return NormalizeAxes(axes, context.input(0)->rank()).has_value();
-}
-
 bool Transpose(EvalContext& context) {
   const Array& x = *context.input(0);
-  IntList perm = ListOf(context.node().Ints(Attr::kPerm));
-  if (context.node().FindAttribute(Attr::kPerm) == nullptr) {
-    for (int axis = x.rank(); axis-- > 0;) perm.push_back(axis);
-  }
-  if (perm.size() != x.dims.size() || !NormalizeAxes(perm, x.rank())) return false;
+  const MaybeInts perm = PermutationOf(TransposeOp(context), x.rank());
+  if (!perm) return false;
   IntList dims;
-  for (const int64_t axis : perm) dims.push_back(x.dims[axis]);
+  for (const int64_t axis : *perm) dims.push_back(x.dims[axis]);
   const MutableArray* out = context.NewResult(0, x.element, dims);
-  if (out != nullptr) CopyTransposed(x, perm, *out);
+  if (out != nullptr) CopyTransposed(x, *perm, *out);
   return out != nullptr;
 }
 
 bool Expand(EvalContext& context) {
   const Array& x = *context.input(0);
   IntList dims;
-  if (!ReadInts(context, 1, dims) || !Broadcast(x.dims, dims)) return false;
+  if (!ReadInts(context, ExpandOp::kShape, dims) || !Broadcast(x.dims, dims)) return false;
   const MutableArray* out = context.NewResult(0, x.element, dims);
   if (out != nullptr) CopyStrided(x, 0, dims, BroadcastStrides(x.dims, dims), *out);
   return out != nullptr;
@@ -47,7 +36,9 @@ bool Expand(EvalContext& context) {
 bool Tile(EvalContext& context) {
   const Array& x = *context.input(0);
   IntList repeats;
-  if (!ReadInts(context, 1, repeats) || repeats.size() != x.dims.size()) return false;
+  if (!ReadInts(context, TileOp(context).repeats_index(), repeats) ||
+      repeats.size() != x.dims.size())
+    return false;
   const IntList own_strides = StridesOf(x.dims);
   IntList dims(x.dims.size());
   IntList walked;
@@ -79,28 +70,21 @@ Stretch SliceAxis(int64_t size, int64_t start, int64_t end, int64_t step) {
 
 bool Slice(EvalContext& context) {
   const Array& x = *context.input(0);
-  IntList starts;
-  IntList ends;
+  const std::optional<SliceEntries> entries = EntriesOf(SliceOp(context));
+  const Array* listed = context.input(SliceOp::kAxes);
+  if (!entries || (listed != nullptr && listed->count == 0 && !entries->empty())) return false;
   IntList axes;
-  if (!ReadOptionalInts(context, Attr::kStarts, 1, starts) ||
-      !ReadOptionalInts(context, Attr::kEnds, 2, ends) ||
-      !ReadAxes(context, 3, starts.size(), axes)) {
-    return false;
-  }
-  IntList steps(axes.size(), 1);
-  if (context.input(4) != nullptr && !ReadInts(context, 4, steps)) return false;
-  if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
-    return false;
-  }
+  for (const SliceEntry& entry : *entries) axes.push_back(entry.axis);
+  if (!NormalizeAxes(axes, x.rank())) return false;
   IntList dims = ListOf(x.dims);
   IntList strides = StridesOf(x.dims);
   int64_t offset = 0;
   for (size_t i = 0; i < axes.size(); ++i) {
-    if (steps[i] == 0) return false;
-    const Stretch stretch = SliceAxis(dims[axes[i]], starts[i], ends[i], steps[i]);
+    const SliceEntry& entry = (*entries)[i];
+    const Stretch stretch = SliceAxis(dims[axes[i]], entry.start, entry.end, entry.step);
     dims[axes[i]] = stretch.count;
     offset += stretch.first * strides[axes[i]];
-    if (stretch.count > 1) strides[axes[i]] *= steps[i];
+    if (stretch.count > 1) strides[axes[i]] *= entry.step;
   }
   const MutableArray* out = context.NewResult(0, x.element, dims);
   if (out != nullptr) CopyStrided(x, offset, dims, strides, *out);
@@ -109,7 +93,7 @@ bool Slice(EvalContext& context) {
 
 bool Concat(EvalContext& context) {
   const Array& first = *context.input(0);
-  const std::optional<int> axis = AxisOf(context, first.rank(), 1);
+  const std::optional<int> axis = AxisOf(context, first.rank());
   if (!axis) return false;
   IntList dims = ListOf(first.dims);
   int64_t total = 0;
@@ -140,16 +124,15 @@ bool Concat(EvalContext& context) {
 
 bool Split(EvalContext& context) {
   const Array& x = *context.input(0);
-  const std::optional<int> axis = AxisOf(context, x.rank(), 0);
+  const std::optional<int> axis = AxisOf(context, x.rank());
   const auto parts = static_cast<int64_t>(context.node().num_outputs());
-  IntList sizes;
-  if (!axis || parts == 0 || !ReadOptionalInts(context, Attr::kSplit, 1, sizes)) return false;
+  const SplitOp split(context);
+  MaybeInts listed = split.split();
+  if (!axis || parts == 0 || !listed) return false;
+  IntList& sizes = *listed;
   const int64_t total = x.dims[*axis];
   if (sizes.empty()) {
-    const bool may_be_uneven = context.node().FindAttribute(Attr::kNumOutputs) != nullptr;
-    if (may_be_uneven ? context.node().Int(Attr::kNumOutputs) != parts : total % parts != 0) {
-      return false;
-    }
+    if (split.has_num_outputs() ? split.num_outputs() != parts : total % parts != 0) return false;
     sizes.resize(parts, (total + parts - 1) / parts);
     sizes.back() = total - sizes.back() * (parts - 1);
   }
@@ -184,11 +167,11 @@ bool IsBlockSize(int64_t size, const Array& x) {
 
 bool DepthToSpace(EvalContext& context) {
   const Ints in = context.input(0)->dims;
-  const int64_t b = context.node().Int(Attr::kBlocksize);
+  const int64_t b = DepthToSpaceOp(context).blocksize();
   if (!IsBlockSize(b, *context.input(0)) || in[1] % (b * b) != 0) return false;
   const int64_t channels = in[1] / (b * b);
   const int64_t dims[] = {in[0], channels, in[2] * b, in[3] * b};
-  const std::string_view mode = context.node().String(Attr::kMode, "DCR");
+  const std::string_view mode = DepthToSpaceOp(context).mode();
   if (mode == "DCR") {
     return PermuteBlocks(context, {in[0], b, b, channels, in[2], in[3]}, {0, 3, 4, 1, 5, 2}, dims);
   }
@@ -198,7 +181,7 @@ bool DepthToSpace(EvalContext& context) {
 
 bool SpaceToDepth(EvalContext& context) {
   const Ints in = context.input(0)->dims;
-  const int64_t b = context.node().Int(Attr::kBlocksize);
+  const int64_t b = SpaceToDepthOp(context).blocksize();
   if (!IsBlockSize(b, *context.input(0)) || in[2] % b != 0 || in[3] % b != 0) return false;
   return PermuteBlocks(context, {in[0], in[1], in[2] / b, b, in[3] / b, b}, {0, 3, 5, 1, 2, 4},
                        {in[0], in[1] * b * b, in[2] / b, in[3] / b});
@@ -238,14 +221,14 @@ bool CopyPadded(EvalContext& context, PadMode mode, Ints before, const MutableAr
 }
 
 bool FillWithPadValue(EvalContext& context, const MutableArray& out) {
-  const Array* value = context.input(2);
+  const Array* value = context.input(PadOp::kValue);
   if (value != nullptr) {
     if (value->count != 1 || value->element != out.element) return false;
     Fill(*value, out);
     return true;
   }
   if (context.version() >= 11 || out.count == 0) return FillWithZeros(out);
-  const double number = context.node().Float(Attr::kValue);
+  const double number = PadOp(context).value_attribute();
   if (!Narrow(&number, 1, out, 0)) return false;
   Fill(out, out);
   return true;
@@ -262,35 +245,31 @@ bool IsAgreedPadding(PadMode mode, int64_t size, int64_t before, int64_t after) 
 bool Pad(EvalContext& context) {
   constexpr std::string_view kModes[] = {"constant", "edge", "reflect", "wrap"};
   const Array& x = *context.input(0);
-  const auto* name = std::find(std::begin(kModes), std::end(kModes),
-                               context.node().String(Attr::kMode, kModes[0]));
-  IntList pads;
-  IntList axes;
-  if (name == std::end(kModes) || !ReadOptionalInts(context, Attr::kPads, 1, pads) ||
-      !ReadAxes(context, 3, x.dims.size(), axes) || pads.size() != 2 * axes.size()) {
-    return false;
-  }
+  const PadOp pad(context);
+  const auto* name = std::find(std::begin(kModes), std::end(kModes), pad.mode());
+  const MaybeInts pads = AmountsOf(pad, x.rank());
+  if (name == std::end(kModes) || !pads || pads->size() != 2 * x.dims.size()) return false;
   const auto mode = static_cast<PadMode>(name - kModes);
   IntList dims = ListOf(x.dims);
-  IntList starts(dims.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t size = dims[axes[i]];
-    const int64_t before = starts[axes[i]] = pads[i];
-    const int64_t after = pads[i + axes.size()];
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int64_t size = dims[i];
+    const int64_t before = (*pads)[i];
+    const int64_t after = (*pads)[i + dims.size()];
     if (std::min(before, after) < -size || std::max(before, after) > kMaxElements) return false;
     if (!IsAgreedPadding(mode, size, before, after)) return context.Decline(kUndefined);
-    dims[axes[i]] += before + after;
+    dims[i] += before + after;
   }
   const MutableArray* out = context.NewResult(0, x.element, dims);
   return out != nullptr && FillWithPadValue(context, *out) &&
-         CopyPadded(context, mode, starts, *out);
+         CopyPadded(context, mode, *pads, *out);
 }
 
 bool CenterCropPad(EvalContext& context) {
   const Array& x = *context.input(0);
   IntList sizes;
-  IntList axes;
-  if (!ReadInts(context, 1, sizes) || !ReadAxes(context, 2, x.dims.size(), axes) ||
+  IntList axes = ListOf(CenterCropPadOp(context).axes());
+  for (int i = 0, count = axes.empty() ? x.rank() : 0; i < count; ++i) axes.push_back(i);
+  if (!ReadInts(context, CenterCropPadOp::kShape, sizes) || !NormalizeAxes(axes, x.rank()) ||
       sizes.size() != axes.size()) {
     return false;
   }
@@ -305,13 +284,14 @@ bool CenterCropPad(EvalContext& context) {
 
 bool Trilu(EvalContext& context) {
   const Array& x = *context.input(0);
-  const std::optional<int64_t> k = context.input(1) != nullptr ? OnlyInt(context.input(1)) : 0;
+  const Array* given = context.input(TriluOp::kK);
+  const std::optional<int64_t> k = given != nullptr ? OnlyInt(given) : 0;
   if (!k || x.rank() < 2) return false;
   const MutableArray* out = context.NewResult(0, x.element, x.dims);
   if (out == nullptr || !FillWithZeros(*out)) return false;
   const int64_t rows = x.dims[x.rank() - 2];
   const int64_t columns = x.dims.back();
-  const bool is_upper = context.node().Int(Attr::kUpper, 1) != 0;
+  const bool is_upper = TriluOp(context).upper();
   const int64_t shift = std::clamp(*k, -rows, columns) + (is_upper ? 0 : 1);
   for (int64_t row = 0; row * columns < x.count; ++row) {
     const int64_t border = std::clamp<int64_t>(row % rows + shift, 0, columns);

@@ -6,19 +6,11 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
+#include "graft/ops/views/constant_arguments.h"
 
 namespace graft::eval {
 namespace {
-
-double EpsilonOf(const EvalContext& context) { return context.node().Float(Attr::kEpsilon, 1e-5F); }
-
-// Results past the first are statistics, which only training reads.
-bool WantsStatistics(const Node& node) {
-  for (size_t i = 1; i < node.num_outputs(); ++i) {
-    if (node.output(i) != nullptr) return true;
-  }
-  return false;
-}
 
 struct Moments {
   double mean = 0;
@@ -82,29 +74,29 @@ IntList ChannelDims(const Array& x) {
 }
 
 bool BatchNormalization(EvalContext& context) {
-  const Node& node = context.node();
+  using Norm = BatchNormalizationOp;
+  const Norm norm(context);
   const Array& x = *context.input(0);
-  if (WantsStatistics(node) || node.Int(Attr::kTrainingMode) != 0 || x.rank() < 2 ||
-      node.Int(Attr::kSpatial, 1) == 0 || (context.version() < 7 && node.Int(Attr::kIsTest) == 0)) {
-    return context.Decline(kUnsupported);
-  }
+  if (!IsInference(norm) || !norm.spatial() || x.rank() < 2) return context.Decline(kUnsupported);
   const InPlace y(context, x.element);
   const IntList dims = ChannelDims(x);
-  const double epsilon = EpsilonOf(context);
-  return y.is_loaded() && y.Update(3, dims, std::minus<>()) &&
-         y.Update(4, dims, [&](double a, double var) { return a / std::sqrt(var + epsilon); }) &&
-         y.Scale(1, dims) && y.Shift(2, dims) && y.Store();
+  const double epsilon = norm.epsilon();
+  return y.is_loaded() && y.Update(Norm::kMean, dims, std::minus<>()) &&
+         y.Update(Norm::kVar, dims,
+                  [&](double a, double var) { return a / std::sqrt(var + epsilon); }) &&
+         y.Scale(Norm::kScale, dims) && y.Shift(Norm::kBias, dims) && y.Store();
 }
 
 bool NormalizeGroups(EvalContext& context, int64_t groups) {
+  using Norm = GroupNormalizationOp;
   const Array& x = *context.input(0);
   const InPlace y(context, x.element);
   if (!y.is_loaded() || groups < 1 || x.dims[1] % groups != 0) return false;
   const int64_t size = x.count / x.dims[0] / groups;
   for (int64_t start = 0; start < x.count; start += size) {
-    Standardize(y.data() + start, size, EpsilonOf(context), /*centers=*/true);
+    Standardize(y.data() + start, size, Norm(context).epsilon(), /*centers=*/true);
   }
-  return y.Scale(1, ChannelDims(x)) && y.Shift(2, ChannelDims(x)) && y.Store();
+  return y.Scale(Norm::kScale, ChannelDims(x)) && y.Shift(Norm::kBias, ChannelDims(x)) && y.Store();
 }
 
 bool InstanceNormalization(EvalContext& context) {
@@ -113,40 +105,43 @@ bool InstanceNormalization(EvalContext& context) {
 
 bool GroupNormalization(EvalContext& context) {
   return context.input(0)->rank() >= 2 &&
-         NormalizeGroups(context, context.node().Int(Attr::kNumGroups));
+         NormalizeGroups(context, GroupNormalizationOp(context).num_groups());
 }
 
 // Also RMSNormalization, which does not center.
 bool LayerNormalization(EvalContext& context) {
-  const Node& node = context.node();
+  using Norm = LayerNormalizationOp;
+  const Norm norm(context);
   const Array& x = *context.input(0);
-  const std::optional<int> axis = AxisOf(context, x.rank(), -1);
-  if (node.Int(Attr::kStashType, 1) != 1) return context.Decline(kUnsupported);
-  const InPlace y(context, context.input(1)->element);
+  const std::optional<int> axis = AxisOf(context, x.rank());
+  if (norm.stash_type() != ElementType::kFloat) return context.Decline(kUnsupported);
+  const InPlace y(context, context.input(Norm::kScale)->element);
   if (!axis || !y.is_loaded()) return false;
   IntList row_dims = ListOf(x.dims.first(*axis));
   row_dims.resize(x.dims.size(), 1);
   const MutableArray* statistics[2] = {};
   for (const size_t i : {0, 1}) {
-    if (node.output(i + 1) == nullptr) continue;
+    if (norm.node().output(i + 1) == nullptr) continue;
     statistics[i] = context.NewResult(i + 1, ElementType::kFloat, row_dims);
     if (statistics[i] == nullptr) return false;
   }
   const int64_t size = Product(x.dims.subspan(*axis));
   for (int64_t row = 0; row * size < x.count; ++row) {
-    const Moments moments = Standardize(y.data() + row * size, size, EpsilonOf(context),
-                                        node.op() == Op::kLayerNormalization);
+    const Moments moments = Standardize(y.data() + row * size, size, norm.epsilon(),
+                                        norm.op() == Op::kLayerNormalization);
     if (statistics[0] != nullptr) Narrow(&moments.mean, 1, *statistics[0], row);
     if (statistics[1] != nullptr) Narrow(&moments.inverse_deviation, 1, *statistics[1], row);
   }
-  return y.Scale(1, context.input(1)->dims) &&
-         (context.input(2) == nullptr || y.Shift(2, context.input(2)->dims)) && y.Store();
+  return y.Scale(Norm::kScale, context.input(Norm::kScale)->dims) &&
+         (context.input(Norm::kBias) == nullptr ||
+          y.Shift(Norm::kBias, context.input(Norm::kBias)->dims)) &&
+         y.Store();
 }
 
 bool LpNormalization(EvalContext& context) {
   const Array& x = *context.input(0);
-  const std::optional<int> axis = AxisOf(context, x.rank(), -1);
-  const int64_t p = context.node().Int(Attr::kP, 2);
+  const std::optional<int> axis = AxisOf(context, x.rank());
+  const int64_t p = LpNormalizationOp(context).p();
   const InPlace y(context, x.element);
   if (!axis || (p != 1 && p != 2) || !y.is_loaded()) return false;
   const Around around(x.dims, *axis);

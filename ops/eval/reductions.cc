@@ -7,6 +7,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -140,21 +141,19 @@ bool ReduceAs(EvalContext& context, Op op, const Reduction& reduction) {
 }
 
 bool Reduce(EvalContext& context) {
-  const Node& node = context.node();
+  const ReduceOp reduce(context);
   const Array& x = *context.input(0);
-  IntList axes;
-  if (!ReadOptionalInts(context, Attr::kAxes, 1, axes)) return false;
-  const bool is_noop = axes.empty() && node.Int(Attr::kNoopWithEmptyAxes) != 0;
-  std::optional<uint64_t> listed = NormalizeAxes(axes, x.rank());
+  MaybeInts axes = reduce.axes();
+  std::optional<uint64_t> listed = axes ? NormalizeAxes(*axes, x.rank()) : std::nullopt;
   if (!listed) return false;
-  if (axes.empty() && !is_noop) listed = ~uint64_t{0};
+  if (axes->empty() && !reduce.noop_with_empty_axes()) listed = ~uint64_t{0};
   // With no axes, runtimes differ on whether the elements are still squared, and so on.
-  const Op op = node.op();
+  const Op op = reduce.op();
   if (*listed == 0 && (op == Op::kReduceL1 || op == Op::kReduceL2 || op == Op::kReduceLogSum ||
                        op == Op::kReduceSumSquare)) {
     return context.Decline(kUndefined);
   }
-  return ReduceAs(context, op, ReductionOver(x, *listed, node.Int(Attr::kKeepdims, 1) != 0));
+  return ReduceAs(context, op, ReductionOver(x, *listed, reduce.keepdims()));
 }
 
 template <Op kReduction>
@@ -194,33 +193,32 @@ int64_t BestOf(const int64_t* line, const Around& around, bool largest, bool las
 }
 
 bool ArgExtreme(EvalContext& context) {
-  const Node& node = context.node();
+  const ArgReduceOp reduce(context);
   const Array& x = *context.input(0);
-  const std::optional<int> axis = AxisOf(context, x.rank(), 0);
+  const std::optional<int> axis = AxisOf(context, x.rank());
   if (!axis) return false;
   if (x.count == 0) return context.Decline(kUndefined);
-  const Reduction reduction =
-      ReductionOver(x, uint64_t{1} << *axis, node.Int(Attr::kKeepdims, 1) != 0);
+  const Reduction reduction = ReductionOver(x, uint64_t{1} << *axis, reduce.keepdims());
   const MutableArray* out = context.NewResult(0, ElementType::kInt64, reduction.dims);
   const int64_t* keys = SortKeys(context, x);
   if (out == nullptr || keys == nullptr) return false;
   const Around around(x.dims, *axis);
-  const bool last = node.Int(Attr::kSelectLastIndex) != 0;
+  const bool last = reduce.select_last_index();
   for (int64_t line = 0; line < out->count; ++line) {
     out->writable<int64_t>()[line] =
-        BestOf(keys + around.start(line), around, node.op() == Op::kArgMax, last);
+        BestOf(keys + around.start(line), around, reduce.op() == Op::kArgMax, last);
   }
   return true;
 }
 
 bool TopK(EvalContext& context) {
-  const Node& node = context.node();
+  const TopKOp top(context);
   const Array& x = *context.input(0);
-  const std::optional<int> axis = AxisOf(context, x.rank(), -1);
+  const std::optional<int> axis = AxisOf(context, x.rank());
   const std::optional<int64_t> k =
-      context.version() < 10 ? node.Int(Attr::kK, -1) : OnlyInt(context.input(1));
+      context.version() < 10 ? top.k_attribute(-1) : OnlyInt(context.input(TopKOp::kK));
   if (!axis || !k || *k < 0 || *k > x.dims[*axis]) return false;
-  if (node.Int(Attr::kSorted, 1) == 0 && *k > 1) return context.Decline(kUndefined);
+  if (!top.sorted() && *k > 1) return context.Decline(kUndefined);
   IntList dims = ListOf(x.dims);
   dims[*axis] = *k;
   const MutableArray* values = context.NewResult(0, x.element, dims);
@@ -231,7 +229,7 @@ bool TopK(EvalContext& context) {
   const int64_t* keys = SortKeys(context, x);
   int64_t* order = NewLanes<int64_t>(context, from.size);
   if (keys == nullptr || order == nullptr) return false;
-  const bool largest = node.Int(Attr::kLargest, 1) != 0;
+  const bool largest = top.largest();
   for (int64_t line = 0; line < from.lines(); ++line) {
     const int64_t* key = keys + from.start(line);
     std::iota(order, order + from.size, 0);
@@ -252,11 +250,10 @@ bool TopK(EvalContext& context) {
 // The lines that Softmax and its kin work on. Before version 13, all axes from `axis` on are one.
 std::optional<Around> SoftmaxLines(const EvalContext& context) {
   const Array& x = *context.input(0);
-  const bool flattens = context.version() < 13;
-  const std::optional<int> axis = AxisOf(context, x.rank(), flattens ? 1 : -1);
+  const std::optional<int> axis = AxisOf(context, x.rank());
   if (!axis || !IsReal(x.element)) return std::nullopt;
   Around around(x.dims, *axis);
-  if (flattens) around.size *= std::exchange(around.inner, 1);
+  if (context.version() < 13) around.size *= std::exchange(around.inner, 1);
   return around;
 }
 
@@ -308,13 +305,13 @@ bool Advance(Op op, double& sofar, double x) {
 
 template <typename Lane>
 bool Scan(EvalContext& context, const Around& around, const Lane* numbers) {
-  const Node& node = context.node();
+  const CumulativeOp scan(context);
   const Array& x = *context.input(0);
   const Staged<Lane> out(context, 0, x.element, x.dims);
   if (numbers == nullptr || !out.ok()) return false;
-  const Op op = node.op() == Op::kCumSum ? Op::kReduceSum : Op::kReduceProd;
-  const bool exclusive = node.Int(Attr::kExclusive) != 0;
-  const bool reverse = node.Int(Attr::kReverse) != 0;
+  const Op op = scan.op() == Op::kCumSum ? Op::kReduceSum : Op::kReduceProd;
+  const bool exclusive = scan.exclusive();
+  const bool reverse = scan.reverse();
   for (int64_t line = 0; line < around.lines(); ++line) {
     Lane sofar = op == Op::kReduceSum ? 0 : 1;
     for (int64_t i = 0; i < around.size; ++i) {
@@ -329,7 +326,7 @@ bool Scan(EvalContext& context, const Around& around, const Lane* numbers) {
 
 bool Cumulate(EvalContext& context) {
   const Array& x = *context.input(0);
-  const std::optional<int64_t> given = OnlyInt(context.input(1));
+  const std::optional<int64_t> given = OnlyInt(context.input(CumulativeOp::kAxis));
   const std::optional<int> axis = given ? NormalizeAxis(*given, x.rank()) : std::nullopt;
   if (!axis) return false;
   const Around around(x.dims, *axis);

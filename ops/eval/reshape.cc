@@ -4,6 +4,8 @@
 
 #include "graft/ir/limits.h"
 #include "graft/ops/eval/kernel.h"
+#include "graft/ops/eval/view_source.h"
+#include "graft/ops/views/movement.h"
 
 namespace graft::eval {
 namespace {
@@ -15,11 +17,11 @@ bool ShareAs(EvalContext& context, Ints dims) {
 bool Identity(EvalContext& context) { return ShareAs(context, context.input(0)->dims); }
 
 bool Dropout(EvalContext& context) {
-  const bool may_train = context.version() < 7 ? context.node().Int(Attr::kIsTest) == 0
-                                               : context.input(2) != nullptr &&
-                                                     OnlyInt(context.input(2)).value_or(1) != 0;
+  const Array* mode = context.input(DropoutOp::kTrainingMode);
+  const bool may_train =
+      context.version() < 7 ? !DropoutOp(context).is_test() : mode != nullptr && OnlyInt(mode) != 0;
   if (may_train) return context.Decline("Dropout is random in training");
-  if (context.node().output(1) == nullptr) return Identity(context);
+  if (context.node().output(DropoutOp::kMaskResult) == nullptr) return Identity(context);
   if (context.version() < 12) return context.Decline(kUndefined);
   const MutableArray* mask = context.NewResult(1, ElementType::kBool, context.input(0)->dims);
   if (mask == nullptr) return false;
@@ -29,9 +31,10 @@ bool Dropout(EvalContext& context) {
 
 bool Reshape(EvalContext& context) {
   const Array& x = *context.input(0);
-  IntList dims;
-  if (!ReadOptionalInts(context, Attr::kShape, 1, dims)) return false;
-  const bool copies_zeros = context.node().Int(Attr::kAllowzero) == 0;
+  MaybeInts target = ReshapeOp(context).shape();
+  if (!target) return false;
+  IntList& dims = *target;
+  const bool copies_zeros = !ReshapeOp(context).allowzero();
   int64_t* inferred = nullptr;
   int64_t known = 1;
   for (size_t i = 0; i < dims.size(); ++i) {
@@ -55,7 +58,7 @@ bool Reshape(EvalContext& context) {
 bool Flatten(EvalContext& context) {
   const Ints dims = context.input(0)->dims;
   const int rank = context.input(0)->rank();
-  int64_t axis = context.node().Int(Attr::kAxis, 1);
+  int64_t axis = FlattenOp(context).axis();
   if (axis < -rank || axis > rank) return false;
   if (axis < 0) axis += rank;
   return ShareAs(context, {Product(dims.first(axis)), Product(dims.subspan(axis))});
@@ -63,13 +66,12 @@ bool Flatten(EvalContext& context) {
 
 bool Squeeze(EvalContext& context) {
   const Array& x = *context.input(0);
-  IntList axes;
-  if (!ReadOptionalInts(context, Attr::kAxes, 1, axes)) return false;
-  const std::optional<uint64_t> listed = NormalizeAxes(axes, x.rank());
+  MaybeInts axes = SqueezeOp(context).axes();
+  const std::optional<uint64_t> listed = axes ? NormalizeAxes(*axes, x.rank()) : std::nullopt;
   if (!listed) return false;
   IntList dims;
   for (int i = 0; i < x.rank(); ++i) {
-    const bool goes = axes.empty() ? x.dims[i] == 1 : HasAxis(*listed, i);
+    const bool goes = axes->empty() ? x.dims[i] == 1 : HasAxis(*listed, i);
     if (goes && x.dims[i] != 1) return false;
     if (!goes) dims.push_back(x.dims[i]);
   }
@@ -78,10 +80,10 @@ bool Squeeze(EvalContext& context) {
 
 bool Unsqueeze(EvalContext& context) {
   const Array& x = *context.input(0);
-  IntList axes;
-  if (!ReadOptionalInts(context, Attr::kAxes, 1, axes) || axes.size() > kMaxRank) return false;
-  const int rank = x.rank() + static_cast<int>(axes.size());
-  const std::optional<uint64_t> listed = NormalizeAxes(axes, rank);
+  MaybeInts axes = SqueezeOp(context).axes();
+  if (!axes || axes->size() > kMaxRank) return false;
+  const int rank = x.rank() + static_cast<int>(axes->size());
+  const std::optional<uint64_t> listed = NormalizeAxes(*axes, rank);
   if (!listed) return false;
   IntList dims;
   for (int i = 0, next = 0; i < rank; ++i) dims.push_back(HasAxis(*listed, i) ? 1 : x.dims[next++]);
@@ -90,13 +92,7 @@ bool Unsqueeze(EvalContext& context) {
 
 bool Shape(EvalContext& context) {
   const Array& x = *context.input(0);
-  const int64_t rank = x.rank();
-  const auto bound = [&](Attr name, int64_t fallback) {
-    const int64_t axis = context.node().Int(name, fallback);
-    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
-  };
-  const int64_t start = bound(Attr::kStart, 0);
-  const int64_t count = std::max<int64_t>(bound(Attr::kEnd, rank) - start, 0);
+  const auto [start, count] = DimRangeOf(ShapeOp(context), x.rank());
   const MutableArray* out = context.NewResult(0, ElementType::kInt64, {count});
   if (out == nullptr) return false;
   std::copy_n(x.dims.begin() + start, count, out->writable<int64_t>());

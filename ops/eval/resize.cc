@@ -10,6 +10,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -27,9 +28,9 @@ struct Axis {
 bool IsLegacy(const EvalContext& context) { return context.version() < 11; }
 
 bool ReadScales(EvalContext& context, std::vector<double>& scales) {
-  const Array* input = context.input(IsLegacy(context) ? 1 : 2);
+  const Array* input = context.input(ResizeOp(context).scales_index());
   if (input == nullptr) {
-    const absl::Span<const float> given = context.node().Floats(Attr::kScales);
+    const FloatSpan given = ResizeOp(context).scales_attribute();
     scales.assign(given.begin(), given.end());
     return true;
   }
@@ -40,7 +41,7 @@ bool ReadScales(EvalContext& context, std::vector<double>& scales) {
 
 bool ReadAxes(EvalContext& context, std::vector<Axis>& axes) {
   const Array& x = *context.input(0);
-  IntList listed = ListOf(context.node().Ints(Attr::kAxes));
+  IntList listed = ListOf(ResizeOp(context).axes());
   if (listed.empty()) {
     listed.resize(x.dims.size());
     std::iota(listed.begin(), listed.end(), 0);
@@ -48,7 +49,7 @@ bool ReadAxes(EvalContext& context, std::vector<Axis>& axes) {
   IntList sizes;
   std::vector<double> scales;
   if (!NormalizeAxes(listed, x.rank()) || !ReadScales(context, scales) ||
-      (context.input(3) != nullptr && !ReadInts(context, 3, sizes)) ||
+      (context.input(ResizeOp::kSizes) != nullptr && !ReadInts(context, ResizeOp::kSizes, sizes)) ||
       sizes.empty() == scales.empty() || sizes.size() + scales.size() != listed.size()) {
     return false;
   }
@@ -90,15 +91,9 @@ std::optional<int64_t> Nearest(std::string_view mode, std::optional<double> sour
   return std::nullopt;
 }
 
-std::string_view CoordinateMode(const EvalContext& context) {
-  return context.node().String(Attr::kCoordinateTransformationMode,
-                               IsLegacy(context) ? "asymmetric" : "half_pixel");
-}
-
 bool ResizeNearest(EvalContext& context, const std::vector<Axis>& axes, Ints dims) {
-  const std::string_view coordinates = CoordinateMode(context);
-  const std::string_view rounding =
-      context.node().String(Attr::kNearestMode, IsLegacy(context) ? "floor" : "round_prefer_floor");
+  const std::string_view coordinates = ResizeOp(context).coordinate_transformation_mode();
+  const std::string_view rounding = ResizeOp(context).nearest_mode();
   // onnxruntime computes these in mixed precision, so the test for ties below would not hold.
   if (coordinates == "half_pixel_symmetric") return context.Decline(kUndefined);
   const MutableArray* out = context.NewResult(0, context.input(0)->element, dims);
@@ -125,9 +120,10 @@ bool ResizeNearest(EvalContext& context, const std::vector<Axis>& axes, Ints dim
 }
 
 // The weights of the four elements around `source`, from the one before its floor on.
-std::array<double, 4> WeightsAround(const Node& node, bool is_cubic, double source, int64_t size) {
-  const double a = node.Float(Attr::kCubicCoeffA, -0.75F);
-  const bool excludes_outside = node.Int(Attr::kExcludeOutside) != 0;
+std::array<double, 4> WeightsAround(const ResizeOp& op, bool is_cubic, double source,
+                                    int64_t size) {
+  const double a = op.cubic_coeff_a();
+  const bool excludes_outside = op.exclude_outside();
   std::array<double, 4> weights = {};
   double sum = 0;
   for (size_t k = 0; k < weights.size(); ++k) {
@@ -146,15 +142,17 @@ std::array<double, 4> WeightsAround(const Node& node, bool is_cubic, double sour
 // Resamples one axis of `numbers`, which has `dims`. Null if it declines.
 const double* Interpolate(EvalContext& context, bool is_cubic, const double* numbers, int index,
                           const Axis& axis, IntList& dims) {
+  const ResizeOp op(context);
   const Around around(dims, index);
   dims[index] = axis.to;
   const MutableArray* scratch = context.NewScratch(ElementType::kDouble, dims);
   if (scratch == nullptr || !FillWithZeros(*scratch)) return nullptr;
   for (int64_t i = 0; i < axis.to; ++i) {
-    const std::optional<double> source = SourceOf<double>(CoordinateMode(context), axis, i);
+    const std::optional<double> source =
+        SourceOf<double>(op.coordinate_transformation_mode(), axis, i);
     if (!source) return nullptr;
     int64_t at = static_cast<int64_t>(std::floor(*source)) - 1;
-    for (const double weight : WeightsAround(context.node(), is_cubic, *source, axis.from)) {
+    for (const double weight : WeightsAround(op, is_cubic, *source, axis.from)) {
       const int64_t clamped = std::clamp<int64_t>(at++, 0, axis.from - 1);
       for (int64_t row = 0; row < around.outer && weight != 0; ++row) {
         const double* in = numbers + (row * axis.from + clamped) * around.inner;
@@ -167,10 +165,10 @@ const double* Interpolate(EvalContext& context, bool is_cubic, const double* num
 }
 
 bool Resize(EvalContext& context) {
-  const Node& node = context.node();
+  const ResizeOp op(context);
   const Array& x = *context.input(0);
-  if (node.Int(Attr::kAntialias) != 0 || CoordinateMode(context).substr(0, 3) == "tf_" ||
-      node.String(Attr::kKeepAspectRatioPolicy, "stretch") != "stretch") {
+  if (op.antialias() || op.coordinate_transformation_mode().substr(0, 3) == "tf_" ||
+      op.keep_aspect_ratio_policy() != "stretch") {
     return context.Decline(kUnsupported);
   }
   std::vector<Axis> axes;
@@ -181,7 +179,7 @@ bool Resize(EvalContext& context) {
     if (axis.to == axis.from && axis.scale != 1) return context.Decline(kUndefined);
     dims.push_back(axis.to);
   }
-  const std::string_view mode = node.String(Attr::kMode, "nearest");
+  const std::string_view mode = op.mode();
   if (mode == "nearest") return ResizeNearest(context, axes, dims);
   if ((mode != "linear" && mode != "cubic") || context.exact())
     return context.Decline(kUnsupported);

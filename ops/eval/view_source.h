@@ -4,7 +4,7 @@
 #define GRAFT_OPS_EVAL_VIEW_SOURCE_H_
 
 #include "graft/ops/eval/kernel.h"
-#include "graft/ops/views/view.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft {
 

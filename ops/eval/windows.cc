@@ -1,5 +1,7 @@
 // Operators that slide a window over the spatial axes.
 
+#include "graft/ops/views/windows.h"
+
 #include <algorithm>
 #include <cmath>
 #include <vector>
@@ -7,6 +9,7 @@
 #include "graft/ops/eval/kernel.h"
 #include "graft/ops/eval/lanes.h"
 #include "graft/ops/eval/strides.h"
+#include "graft/ops/eval/view_source.h"
 
 namespace graft::eval {
 namespace {
@@ -22,21 +25,19 @@ class Windows {
  public:
   // False if the attributes are invalid, or runtimes disagree on them.
   bool Init(EvalContext& context, Ints kernel) {
-    const Node& node = context.node();
+    const WindowOp window(context);
     const Ints sizes = context.input(0)->dims.subspan(2);
     const size_t rank = sizes.size();
-    IntList strides;
-    IntList dilations;
-    IntList pads;
-    if (!Read(kernel, rank, 1, kernel_) || kernel.empty() ||
-        !Read(node.Ints(Attr::kStrides), rank, 1, strides) ||
-        !Read(node.Ints(Attr::kDilations), rank, 1, dilations) ||
-        !Read(node.Ints(Attr::kPads), 2 * rank, 0, pads)) {
+    if (kernel.size() != rank || !AreInRange(kernel, 1) || !AreInRange(window.strides(), 1) ||
+        !AreInRange(window.dilations(), 1) || !AreInRange(window.pads(), 0)) {
       return false;
     }
+    kernel_ = ListOf(kernel);
     for (size_t i = 0; i < rank; ++i) {
-      Axis axis = {sizes[i], strides[i], dilations[i], pads[i], pads[i + rank]};
-      const int64_t count = Place(node, (kernel[i] - 1) * axis.dilation + 1, axis);
+      const std::optional<WindowAxis> stepping = WindowAxisOf(window, i, rank);
+      if (!stepping) return false;
+      Axis axis = {*stepping, sizes[i]};
+      const int64_t count = Place(window, (kernel[i] - 1) * axis.dilation + 1, axis);
       if (count < 1 || __builtin_mul_overflow(taps_, kernel[i], &taps_)) return false;
       axes_.push_back(axis);
       dims_.push_back(count);
@@ -58,46 +59,40 @@ class Windows {
   }
 
  private:
-  struct Axis {
+  struct Axis : WindowAxis {
     int64_t size;
-    int64_t stride;
-    int64_t dilation;
-    int64_t before;
-    int64_t after;
   };
 
-  static bool Read(Ints given, size_t count, int64_t least, IntList& out) {
-    out = given.empty() ? IntList(count, least) : ListOf(given);
-    return out.size() == count && std::all_of(out.begin(), out.end(), [&](int64_t number) {
-             return number >= least && number <= kMaxArgument;
-           });
+  static bool AreInRange(Ints list, int64_t least) {
+    return std::all_of(list.begin(), list.end(),
+                       [&](int64_t number) { return number >= least && number <= kMaxArgument; });
   }
 
   // Settles the axis's padding, and returns the number of windows; 0 to decline.
-  static int64_t Place(const Node& node, int64_t extent, Axis& axis) {
-    const std::string_view mode = node.String(Attr::kAutoPad, "NOTSET");
-    const bool rounds_up = node.Int(Attr::kCeilMode) != 0;
-    if (mode != "NOTSET" && (axis.before != 0 || axis.after != 0 || rounds_up)) return 0;
+  static int64_t Place(const WindowOp& window, int64_t extent, Axis& axis) {
+    const std::string_view mode = window.auto_pad();
+    const bool rounds_up = window.ceil_mode();
+    if (mode != "NOTSET" && (axis.pad_before != 0 || axis.pad_after != 0 || rounds_up)) return 0;
     if (mode == "SAME_UPPER" || mode == "SAME_LOWER") {
       const int64_t count = (axis.size + axis.stride - 1) / axis.stride;
       const int64_t total = (count - 1) * axis.stride + extent - axis.size;
-      axis.before = (mode == "SAME_UPPER" ? total : total + 1) / 2;
-      axis.after = total - axis.before;
+      axis.pad_before = (mode == "SAME_UPPER" ? total : total + 1) / 2;
+      axis.pad_after = total - axis.pad_before;
       return total >= 0 && axis.dilation == 1 ? count : 0;
     }
-    const int64_t room = axis.size + axis.before + axis.after - extent;
+    const int64_t room = axis.size + axis.pad_before + axis.pad_after - extent;
     if ((mode != "NOTSET" && mode != "VALID") || room < 0) return 0;
     const int64_t last = (room + (rounds_up ? axis.stride - 1 : 0)) / axis.stride;
     // Rounding up adds no window that starts past the input.
-    return rounds_up && last * axis.stride >= axis.size + axis.before ? last : last + 1;
+    return rounds_up && last * axis.stride >= axis.size + axis.pad_before ? last : last + 1;
   }
 
   int64_t OffsetOf(Ints tap) const {
     int64_t offset = 0;
     for (size_t i = 0; i < axes_.size(); ++i) {
       const Axis& axis = axes_[i];
-      const int64_t at = position_[i] * axis.stride + tap[i] * axis.dilation - axis.before;
-      if (at >= axis.size + axis.after) return kPastPadding;
+      const int64_t at = position_[i] * axis.stride + tap[i] * axis.dilation - axis.pad_before;
+      if (at >= axis.size + axis.pad_after) return kPastPadding;
       offset = offset < 0 || at < 0 || at >= axis.size ? kOnPadding : offset * axis.size + at;
     }
     return offset;
@@ -113,9 +108,9 @@ class Windows {
 
 bool Conv(EvalContext& context) {
   const Array& x = *context.input(0);
-  const Array& w = *context.input(1);
-  const Array* b = context.input(2);
-  const int64_t groups = context.node().Int(Attr::kGroup, 1);
+  const Array& w = *context.input(ConvOp::kWeights);
+  const Array* b = context.input(ConvOp::kBias);
+  const int64_t groups = ConvOp(context).group();
   Windows windows;
   if (x.rank() < 3 || w.rank() != x.rank() || x.count == 0 || w.count == 0 || groups < 1 ||
       x.dims[1] % groups != 0 || x.dims[1] / groups != w.dims[1] || w.dims[0] % groups != 0 ||
@@ -153,34 +148,32 @@ bool Conv(EvalContext& context) {
 }
 
 // Nothing where runtimes disagree.
-std::optional<double> PoolWindow(const Node& node, const double* channel, Ints taps) {
-  const auto power = static_cast<double>(node.Int(Attr::kP, 2));
-  double sofar = node.op() == Op::kMaxPool ? -HUGE_VAL : 0;
+std::optional<double> PoolWindow(const PoolOp& pool, const double* channel, Ints taps) {
+  const auto power = static_cast<double>(pool.p());
+  double sofar = pool.op() == Op::kMaxPool ? -HUGE_VAL : 0;
   int64_t inside = 0;
   for (const int64_t tap : taps) {
     if (tap < 0) continue;
     const double x = channel[tap];
     if (!std::isfinite(x)) return std::nullopt;
     ++inside;
-    sofar = node.op() == Op::kMaxPool  ? std::max(sofar, x)
-            : node.op() == Op::kLpPool ? sofar + std::pow(std::abs(x), power)
+    sofar = pool.op() == Op::kMaxPool  ? std::max(sofar, x)
+            : pool.op() == Op::kLpPool ? sofar + std::pow(std::abs(x), power)
                                        : sofar + x;
   }
   if (inside == 0 || power < 1) return std::nullopt;
-  if (node.op() == Op::kMaxPool) return sofar;
-  if (node.op() == Op::kLpPool) return std::pow(sofar, 1 / power);
-  if (node.Int(Attr::kCountIncludePad) == 0) return sofar / static_cast<double>(inside);
+  if (pool.op() == Op::kMaxPool) return sofar;
+  if (pool.op() == Op::kLpPool) return std::pow(sofar, 1 / power);
+  if (!pool.count_include_pad()) return sofar / static_cast<double>(inside);
   if (std::count(taps.begin(), taps.end(), kPastPadding) > 0) return std::nullopt;
   return sofar / static_cast<double>(taps.size());
 }
 
 bool Pool(EvalContext& context) {
   const Array& x = *context.input(0);
+  const PoolOp pool(context);
   Windows windows;
-  if (x.rank() < 3 || x.count == 0 ||
-      !windows.Init(context, context.node().Ints(Attr::kKernelShape))) {
-    return false;
-  }
+  if (x.rank() < 3 || x.count == 0 || !windows.Init(context, pool.kernel_shape())) return false;
   IntList dims = ListOf(x.dims.first(2));
   Append(dims, windows.dims());
   const Staged<double> out(context, 0, x.element, dims);
@@ -192,8 +185,7 @@ bool Pool(EvalContext& context) {
   for (int64_t place = 0; place < places; ++place) {
     const Ints taps = windows.Next();
     for (int64_t plane = 0; plane < dims[0] * dims[1]; ++plane) {
-      const std::optional<double> pooled =
-          PoolWindow(context.node(), input + plane * channel_size, taps);
+      const std::optional<double> pooled = PoolWindow(pool, input + plane * channel_size, taps);
       if (!pooled) return context.Decline(kUndefined);
       out[plane * places + place] = *pooled;
     }

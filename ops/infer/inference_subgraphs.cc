@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "graft/ops/infer/inference_engine.h"
+#include "graft/ops/infer/rules/view_source.h"
 #include "graft/ops/infer/type_lattice.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::internal {
 namespace {
@@ -43,6 +45,20 @@ int64_t AxisAt(absl::Span<const int64_t> axes, size_t index) {
   return index < axes.size() ? axes[index] : 0;
 }
 
+// A node that has no context yet, for a view that resolves references.
+struct Pending {
+  friend ViewSource ViewSourceOf(Pending& pending) {
+    return {&pending.node, pending.version, &pending, [](void* self, Attr key) {
+              const auto& at = *static_cast<Pending*>(self);
+              return at.engine.Resolve(*at.node.FindAttribute(key));
+            }};
+  }
+
+  const InferenceEngine& engine;
+  const Node& node;
+  int version;
+};
+
 // Where a Scan's inputs are. Version 8 has the sequences' lengths first, and a batch axis.
 struct ScanLayout {
   size_t first;
@@ -50,11 +66,11 @@ struct ScanLayout {
   size_t num_scanned;
 };
 
-std::optional<ScanLayout> LayoutOf(const Node& node, int version, const Attribute* num_scan_inputs,
-                                   const Graph& body) {
-  const size_t first = version < 9 ? 1 : 0;
+std::optional<ScanLayout> LayoutOf(const ScanOp& scan, const Graph& body) {
+  const Node& node = scan.node();
+  const size_t first = scan.first_carried_index();
   const size_t count = node.num_inputs() - first;
-  const auto num_scanned = static_cast<size_t>(num_scan_inputs ? num_scan_inputs->i() : 0);
+  const auto num_scanned = static_cast<size_t>(scan.num_scan_inputs());
   if (num_scanned == 0 || num_scanned > count || body.inputs().size() != count ||
       body.num_outputs() != node.num_outputs() || body.num_outputs() < count - num_scanned) {
     return std::nullopt;
@@ -76,13 +92,13 @@ const Type& CounterType(TypePool& pool, const Value& input, ElementType element)
 
 // What each iteration adds to a carried sequence that starts empty, or null.
 Value* CollectedItem(const ShapeContext& context, const Graph& body, size_t carried) {
-  const Value* initial = context.value(carried + 2);
+  const Value* initial = context.value(LoopOp::kFirstCarried + carried);
   const Value* next = body.output(carried + 1);
   if (!initial || !next || initial->ProducerIf(Op::kSequenceEmpty) == nullptr) return nullptr;
   const Node* insert = next->ProducerIf(Op::kSequenceInsert);
   if (insert == nullptr || insert->input(0) != body.inputs()[carried + 2]) return nullptr;
-  return insert->input(1) != nullptr && insert->input(1)->type().has_rank() ? insert->input(1)
-                                                                            : nullptr;
+  Value* item = SequenceInsertOp(*insert).tensor();
+  return item != nullptr && item->type().has_rank() ? item : nullptr;
 }
 
 bool IsTrue(const Contents* contents) {
@@ -154,7 +170,7 @@ void InferenceEngine::InferLoopBody(const Node& node, Graph& body) {
   if (!FitsLoop(node, body)) return InferBody(body, {});
   std::vector<const Type*> inputs = {&CounterType(pool_, *body.inputs()[0], ElementType::kInt64),
                                      &CounterType(pool_, *body.inputs()[1], ElementType::kBool)};
-  if (node.input(1) != nullptr && node.input(1)->type().rank() > 0) {
+  if (TypeOf(pool_, LoopOp(node).cond()).rank() > 0) {
     inputs[1] = &pool_.UnrankedTensor(ElementType::kBool);
   }
   for (size_t i = 2; i < node.num_inputs(); ++i) inputs.push_back(&TypeOf(pool_, node.input(i)));
@@ -172,20 +188,16 @@ void InferenceEngine::InferLoopBody(const Node& node, Graph& body) {
 }
 
 void InferenceEngine::InferScanBody(const Node& node, int version, Graph& body) {
-  const auto find = [&](Attr key) {
-    const Attribute* found = node.FindAttribute(key);
-    return found != nullptr && found->is_reference() ? Resolve(*found) : found;
-  };
-  const std::optional<ScanLayout> layout =
-      LayoutOf(node, version, find(Attr::kNumScanInputs), body);
+  Pending pending = {*this, node, version};
+  const ScanOp scan(pending);
+  const std::optional<ScanLayout> layout = LayoutOf(scan, body);
   if (!layout) return InferBody(body, {});
-  const Attribute* axes = find(Attr::kScanInputAxes);
   std::vector<const Type*> inputs;
   for (size_t i = 0; i < body.inputs().size(); ++i) {
     const Type* type = &TypeOf(pool_, node.input(layout->first + i));
     if (version < 9) type = &WithoutAxis(pool_, *type, 0);
     if (i >= layout->num_states) {
-      type = &WithoutAxis(pool_, *type, axes ? AxisAt(axes->ints(), i - layout->num_states) : 0);
+      type = &WithoutAxis(pool_, *type, AxisAt(scan.scan_input_axes(), i - layout->num_states));
     }
     inputs.push_back(type);
   }
@@ -207,8 +219,8 @@ void InferenceEngine::InferSubgraphs(Node& node, const Operator& op, Fit fit) {
 }
 
 void InferenceEngine::IfResults(ShapeContext& context) {
-  const Graph& then_branch = *context.node().Subgraph(Attr::kThenBranch);
-  const Graph& else_branch = *context.node().Subgraph(Attr::kElseBranch);
+  const Graph& then_branch = *IfOp(context.node()).then_branch();
+  const Graph& else_branch = *IfOp(context.node()).else_branch();
   for (const Graph* branch : {&then_branch, &else_branch}) {
     if (branch->num_outputs() != context.num_outputs()) {
       return context.Conflict("a branch has ", branch->num_outputs(), " outputs for ",
@@ -235,7 +247,7 @@ void InferenceEngine::IfResults(ShapeContext& context) {
 
 // onnxruntime heeds the body's condition even where the Loop has none, so that must stay true.
 Dim InferenceEngine::TripCount(ShapeContext& context, const Graph& body) {
-  if (context.has_input(1) && !IsTrue(context.contents(1))) return {};
+  if (context.has_input(LoopOp::kCond) && !IsTrue(context.contents(LoopOp::kCond))) return {};
   Value* condition = body.output(0);
   while (condition != nullptr && condition->ProducerIf(Op::kIdentity) != nullptr &&
          &condition->graph() == &body) {
@@ -243,7 +255,7 @@ Dim InferenceEngine::TripCount(ShapeContext& context, const Graph& body) {
   }
   if (condition == nullptr) return {};
   if (condition != body.inputs()[1] && !IsTrue(ContentsOf(*condition))) return {};
-  const Dim limit = context.Element(0);
+  const Dim limit = context.Element(LoopOp::kTripCount);
   return IsNonNegative(limit) ? limit : context.math().Max(limit, 0);
 }
 
@@ -255,14 +267,14 @@ void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
   }
   const size_t num_carried = body.inputs().size() - 2;
   const bool runs = (!context.has_input(0) || LowerBound(context.Element(0)) > 0) &&
-                    (!context.has_input(1) || IsTrue(context.contents(1)));
+                    (!context.has_input(LoopOp::kCond) || IsTrue(context.contents(LoopOp::kCond)));
   for (size_t i = 0; i < num_carried; ++i) {
     if (Value* item = CollectedItem(context, body, i)) {
       context.SetType(i, pool_.Sequence(*Exported(body, item).type));
       continue;
     }
     const Type& last = *Exported(body, i + 1).type;
-    context.SetType(i, runs ? last : Join(pool_, context.input(i + 2), last));
+    context.SetType(i, runs ? last : Join(pool_, context.input(LoopOp::kFirstCarried + i), last));
   }
   if (num_carried == context.num_outputs()) return;
   Dim trips = TripCount(context, body);
@@ -277,15 +289,15 @@ void InferenceEngine::LoopResults(ShapeContext& context, const Graph& body) {
 }
 
 void InferenceEngine::ScanResults(ShapeContext& context, const Graph& body) {
-  const std::optional<ScanLayout> layout = LayoutOf(
-      context.node(), context.version(), context.FindAttribute(Attr::kNumScanInputs), body);
+  const ScanOp scan(context);
+  const std::optional<ScanLayout> layout = LayoutOf(scan, body);
   if (!layout) return context.Conflict("num_scan_inputs and the body do not match its inputs");
   const bool has_batch = context.version() < 9;
   Dim batch;
   Dim length;
   for (size_t i = 0; i < layout->num_scanned; ++i) {
     const Type& scanned = context.input(layout->first + layout->num_states + i);
-    const int64_t axis = has_batch ? 1 : AxisAt(context.IntsAttr(Attr::kScanInputAxes), i);
+    const int64_t axis = has_batch ? 1 : AxisAt(scan.scan_input_axes(), i);
     if (context.Axis(axis, scanned.rank())) length = context.Unify(length, scanned.dim(axis));
     if (has_batch) batch = context.Unify(batch, scanned.dim(0));
   }
@@ -301,7 +313,7 @@ void InferenceEngine::ScanResults(ShapeContext& context, const Graph& body) {
     } else if (has_batch) {
       SetStacked(context, i, last, 0, {batch, length});
     } else {
-      const int64_t axis = AxisAt(context.IntsAttr(Attr::kScanOutputAxes), i - layout->num_states);
+      const int64_t axis = AxisAt(scan.scan_output_axes(), i - layout->num_states);
       SetStacked(context, i, last, axis, {length});
     }
   }
@@ -309,7 +321,7 @@ void InferenceEngine::ScanResults(ShapeContext& context, const Graph& body) {
 
 void InferenceEngine::ControlFlowResults(ShapeContext& context) {
   if (context.op() == Op::kIf) return IfResults(context);
-  const Graph& body = *context.node().Subgraph(Attr::kBody);
+  const Graph& body = *LoopOp(context.node()).body();
   if (context.op() == Op::kLoop) return LoopResults(context, body);
   if (context.op() == Op::kScan) return ScanResults(context, body);
   if (body.inputs().size() != context.num_inputs() || body.num_outputs() != context.num_outputs()) {

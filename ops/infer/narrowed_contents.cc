@@ -5,6 +5,7 @@
 #include "graft/ir/limits.h"
 #include "graft/ops/dim_math.h"
 #include "graft/ops/infer/float_contents.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::internal {
 namespace {
@@ -16,14 +17,8 @@ bool IsShortList(const Type& type) {
          type.rank() <= 1 && type.count().value_or(INT64_MAX) <= kMaxRank;
 }
 
-std::optional<IntList> ShortArgument(const Node& node, Attr attribute, size_t input) {
-  const Value* value = node.input(input);
-  if (value != nullptr && !IsShortList(value->type())) return std::nullopt;
-  return IntsArgument(node, attribute, input);
-}
-
 std::optional<DimList> Gathered(const Node& gather, Dims list) {
-  const Value* positions = gather.input(1);
+  const Value* positions = GatherOp(gather).indices();
   if (positions == nullptr || !IsShortList(positions->type())) return std::nullopt;
   const std::optional<IntList> indices = ConstantInts(positions);
   if (!indices) return std::nullopt;
@@ -38,9 +33,10 @@ std::optional<DimList> Gathered(const Node& gather, Dims list) {
 
 // The inferred length tells where it ends.
 std::optional<DimList> Sliced(const Node& slice, Dims list) {
-  const std::optional<IntList> starts = ShortArgument(slice, Attr::kStarts, 1);
-  if (!starts || starts->size() != 1 ||
-      (slice.input(4) != nullptr && ConstantInt(slice.input(4)) != 1)) {
+  const SliceOp op(slice);
+  if (op.starts_input() && !IsShortList(op.starts_input()->type())) return std::nullopt;
+  const MaybeInts starts = op.starts();
+  if (!starts || starts->size() != 1 || (op.steps() && ConstantInt(op.steps()) != 1)) {
     return std::nullopt;
   }
   const std::optional<int> start = NormalizeAxis(starts->front(), static_cast<int>(list.size()));

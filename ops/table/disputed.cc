@@ -9,8 +9,18 @@
 #include "graft/ir/strings.h"
 #include "graft/ops/dim_math.h"
 #include "graft/ops/table/flags.h"
+#include "graft/ops/views/windows.h"
 
 namespace graft {
+
+// Outside the unnamed namespace, where a view would not find it.
+inline ViewSource ViewSourceOf(const Suspect& suspect) {
+  return {&suspect.node, suspect.opset, const_cast<Suspect*>(&suspect), [](void* self, Attr key) {
+            const auto& s = *static_cast<Suspect*>(self);
+            return s.resolve(*s.node.FindAttribute(key));
+          }};
+}
+
 namespace {
 
 // What a condition finds.
@@ -27,23 +37,6 @@ Doubt StoppingRulesIf(bool stops, Doubt doubt) {
 uint64_t Bit(size_t axis) { return axis < 64 ? uint64_t{1} << axis : 0; }
 
 // Reading a node, which may break its schema.
-
-const Attribute* Find(const Suspect& s, Attr key) {
-  const Attribute* found = s.node.FindAttribute(key);
-  return found != nullptr && found->is_reference() ? s.resolve(*found) : found;
-}
-int64_t Int(const Suspect& s, Attr key, int64_t fallback = 0) {
-  const Attribute* found = Find(s, key);
-  return found != nullptr ? found->i() : fallback;
-}
-absl::Span<const int64_t> Ints(const Suspect& s, Attr key) {
-  const Attribute* found = Find(s, key);
-  return found != nullptr ? found->ints() : absl::Span<const int64_t>();
-}
-std::string_view String(const Suspect& s, Attr key) {
-  const Attribute* found = Find(s, key);
-  return found != nullptr ? found->s() : std::string_view();
-}
 
 bool Has(const Suspect& s, size_t input) { return s.node.input(input) != nullptr; }
 const Type& TypeOf(const Suspect& s, size_t input) {
@@ -72,8 +65,8 @@ Dim ScalarAt(const Suspect& s, size_t input) {
 
 // From the attribute or from the second input.
 std::optional<DimList> AxesOf(const Suspect& s) {
-  if (Has(s, 1)) return ListAt(s, 1);
-  const absl::Span<const int64_t> axes = Ints(s, Attr::kAxes);
+  if (Has(s, ReduceOp::kAxes)) return ListAt(s, ReduceOp::kAxes);
+  const IntSpan axes = ReduceOp(s).axes_attribute();
   return DimList(axes.begin(), axes.end());
 }
 
@@ -89,46 +82,36 @@ bool Any(const List& list, const Test& test) {
 // Windows.
 
 // One spatial axis.
-struct Window {
+struct Window : WindowAxis {
   size_t index;
   Dim extent;
   int64_t reach;  // Of the dilated kernel; 0 if that is unknown.
-  int64_t stride;
-  int64_t dilation;
-  int64_t before;
-  int64_t after;
 
   // How far the window can move, for an extent that is a number.
-  int64_t room() const { return extent.number() + before + after - reach; }
+  int64_t room() const { return extent.number() + pad_before + pad_after - reach; }
   // Rounding up may add a window.
   bool may_overhang() const { return stride > 1 && (!extent.is_number() || room() % stride != 0); }
 };
 
 // The axes of the result whose window meets `test`. Attributes that are invalid dispute nothing.
 uint64_t AxesWhere(const Suspect& s, absl::FunctionRef<bool(const Window&)> test) {
-  const absl::Span<const int64_t> kernel = Ints(s, Attr::kKernelShape);
+  const WindowOp window(s);
+  const IntSpan kernel = window.kernel_shape();
   const Type& input = TypeOf(s, 0);
-  const Type& weights = TypeOf(s, s.node.op() == Op::kQLinearConv ? 3 : 1);
+  const Type& weights =
+      TypeOf(s, s.node.op() == Op::kQLinearConv ? QLinearConvOp::kWeights : ConvOp::kWeights);
   const auto rank = static_cast<size_t>(std::max({input.rank(), weights.rank(), 2}));
   const size_t count = kernel.empty() ? rank - 2 : kernel.size();
-  const auto entry = [&](Attr key, size_t i, int64_t fallback) {
-    const absl::Span<const int64_t> list = Ints(s, key);
-    return i < list.size() ? list[i] : fallback;
-  };
   const auto is_sane = [](int64_t x) { return x >= INT32_MIN && x <= INT32_MAX; };
   uint64_t axes = 0;
   for (size_t i = 0; i < count && i < kMaxRank; ++i) {
     const auto axis = static_cast<int64_t>(i) + 2;
     const Dim size = kernel.empty() ? weights.dim(axis) : Dim(kernel[i]);
-    Window w = {i,
-                input.dim(axis),
-                0,
-                entry(Attr::kStrides, i, 1),
-                entry(Attr::kDilations, i, 1),
-                entry(Attr::kPads, i, 0),
-                entry(Attr::kPads, i + count, 0)};
+    const std::optional<WindowAxis> stepping = WindowAxisOf(window, i, count);
+    if (!stepping) return 0;
+    Window w = {*stepping, i, input.dim(axis), 0};
     if (w.stride < 1 || w.dilation < 1 || !is_sane(w.stride) || !is_sane(w.dilation) ||
-        !is_sane(w.before) || !is_sane(w.after)) {
+        !is_sane(w.pad_before) || !is_sane(w.pad_after)) {
       return 0;
     }
     if (w.extent.is_number() && w.extent.number() > INT64_MAX / 4) w.extent = Dim();
@@ -138,13 +121,13 @@ uint64_t AxesWhere(const Suspect& s, absl::FunctionRef<bool(const Window&)> test
   return axes;
 }
 
-bool PadsToSame(const Suspect& s) { return String(s, Attr::kAutoPad).substr(0, 5) == "SAME_"; }
-bool RoundsUp(const Suspect& s) { return Int(s, Attr::kCeilMode) != 0; }
+bool PadsToSame(const Suspect& s) { return WindowOp(s).auto_pad().substr(0, 5) == "SAME_"; }
+bool RoundsUp(const Suspect& s) { return WindowOp(s).ceil_mode(); }
 
 Doubt PadsTwice(const Suspect& s) {
-  const std::string_view mode = String(s, Attr::kAutoPad);
+  const std::string_view mode = WindowOp(s).auto_pad();
   if (mode.empty() || mode == "NOTSET") return {};
-  return Extents(Any(Ints(s, Attr::kPads), [](int64_t x) { return x != 0; }) ? kAllAxes << 2 : 0);
+  return Extents(Any(WindowOp(s).pads(), [](int64_t x) { return x != 0; }) ? kAllAxes << 2 : 0);
 }
 
 Doubt DilatesSamePool(const Suspect& s) {
@@ -157,7 +140,7 @@ Doubt WindowMayNotFit(const Suspect& s) {
   const DimMath math(s.node.model().types());
   bool is_certain = false;
   const uint64_t axes = AxesWhere(s, [&](const Window& w) {
-    const int64_t margin = w.before + w.after - w.reach;
+    const int64_t margin = w.pad_before + w.pad_after - w.reach;
     // onnxruntime refuses an image without pixels.
     if (w.stride == 1 || std::max<int64_t>(LowerBound(w.extent), 1) >= -margin) return false;
     if (!math.ExactDiv(math.Add(w.extent, margin), w.stride).is_unknown()) return false;
@@ -170,25 +153,25 @@ Doubt WindowMayNotFit(const Suspect& s) {
 Doubt LastWindowStartsInPadding(const Suspect& s) {
   if (!RoundsUp(s)) return {};
   return Extents(AxesWhere(s, [&](const Window& w) {
-    if (!w.extent.is_number() || PadsToSame(s)) return w.after + w.stride > w.reach;
+    if (!w.extent.is_number() || PadsToSame(s)) return w.pad_after + w.stride > w.reach;
     const int64_t last = (w.room() + w.stride - 1) / w.stride;
-    return last * w.stride >= w.extent.number() + w.before;
+    return last * w.stride >= w.extent.number() + w.pad_before;
   }));
 }
 
 Doubt RoundsValidPoolUp(const Suspect& s) {
-  if (!RoundsUp(s) || String(s, Attr::kAutoPad) != "VALID") return {};
+  if (!RoundsUp(s) || WindowOp(s).auto_pad() != "VALID") return {};
   return Extents(AxesWhere(s, [](const Window& w) { return w.may_overhang(); }));
 }
 
 Doubt CountsOverhang(const Suspect& s) {
-  return Elements(RoundsUp(s) && Int(s, Attr::kCountIncludePad) != 0 && !PadsToSame(s) &&
+  return Elements(RoundsUp(s) && PoolOp(s).count_include_pad() && !PadsToSame(s) &&
                   AxesWhere(s, [](const Window& w) { return w.may_overhang(); }) != 0);
 }
 
 Doubt TransposesToSame(const Suspect& s) {
-  if (!PadsToSame(s) || !Ints(s, Attr::kOutputShape).empty()) return {};
-  const absl::Span<const int64_t> extra = Ints(s, Attr::kOutputPadding);
+  if (!PadsToSame(s) || !ConvOp(s).output_shape().empty()) return {};
+  const IntSpan extra = ConvOp(s).output_padding();
   return Extents(AxesWhere(s, [&](const Window& w) {
     return (w.index < extra.size() && extra[w.index] != 0) ||
            std::max<int64_t>(w.reach, 1) < w.stride;
@@ -196,7 +179,7 @@ Doubt TransposesToSame(const Suspect& s) {
 }
 
 Doubt TransposesToLess(const Suspect& s) {
-  const absl::Span<const int64_t> shape = Ints(s, Attr::kOutputShape);
+  const IntSpan shape = ConvOp(s).output_shape();
   if (shape.empty() || shape.size() + 2 != TypeOf(s, 0).dims().size()) return {};
   return Shape(AxesWhere(s, [&](const Window& w) {
                  return w.index < shape.size() && shape[w.index] < LowerBound(w.extent);
@@ -204,10 +187,10 @@ Doubt TransposesToLess(const Suspect& s) {
 }
 
 Doubt ScalesCrop(const Suspect& s) {
-  if (String(s, Attr::kCoordinateTransformationMode) != "tf_crop_and_resize") return {};
-  if (Has(s, 3) && TypeOf(s, 3).count() != 0) return {};
+  if (ResizeOp(s).coordinate_transformation_mode() != "tf_crop_and_resize") return {};
+  if (Has(s, ResizeOp::kSizes) && TypeOf(s, ResizeOp::kSizes).count() != 0) return {};
   uint64_t axes = 0;
-  for (const int64_t axis : Ints(s, Attr::kAxes)) {
+  for (const int64_t axis : ResizeOp(s).axes()) {
     const std::optional<int> normal = NormalizeAxis(axis, TypeOf(s, 0).rank());
     if (normal) axes |= Bit(static_cast<size_t>(*normal));
   }
@@ -215,8 +198,8 @@ Doubt ScalesCrop(const Suspect& s) {
 }
 
 Doubt AlignsLonePixel(const Suspect& s) {
-  if (Int(s, Attr::kAlignCorners) == 0) return {};
-  const std::optional<DimList> size = ListAt(s, 1);
+  if (!AffineGridOp(s).align_corners()) return {};
+  const std::optional<DimList> size = ListAt(s, AffineGridOp::kSize);
   const bool may_be_lone = !size || Any(Dims(*size).subspan(std::min<size_t>(2, size->size())),
                                         [&](Dim dim) { return MayBeOne(s, dim); });
   return StoppingRulesIf(false, Elements(may_be_lone));
@@ -229,10 +212,10 @@ bool IsEmpty(const Type& type) {
 }
 
 Doubt SkipsEmptyTensor(const Suspect& s) {
-  if (Int(s, Attr::kNoopWithEmptyAxes) == 0) return {};
+  if (!ReduceOp(s).noop_with_empty_axes()) return {};
   const std::optional<DimList> axes = AxesOf(s);
   const Type& input = TypeOf(s, 0);
-  if (!axes) return Shape(IsEmpty(input) && !TypeOf(s, 1).count());
+  if (!axes) return Shape(IsEmpty(input) && !TypeOf(s, ReduceOp::kAxes).count());
   const auto may_be_zero = [](Dim dim) { return LowerBound(dim) <= 0; };
   return Shape(axes->empty() && (!input.has_rank() || Any(input.dims(), may_be_zero)));
 }
@@ -240,7 +223,7 @@ Doubt SkipsEmptyTensor(const Suspect& s) {
 Doubt CountsBackInEmptyTensor(const Suspect& s) {
   if (!IsEmpty(TypeOf(s, 0))) return {};
   const std::optional<DimList> axes = AxesOf(s);
-  return Shape(Int(s, Attr::kAxis) < 0 ||
+  return Shape(ArgReduceOp(s).axis() < 0 ||
                (axes && Any(*axes, [](Dim axis) { return LowerBound(axis) < 0; })));
 }
 
@@ -260,7 +243,7 @@ Doubt HasAmbiguousFlag(const Suspect& s) {
 }
 
 Doubt SqueezesEmptyList(const Suspect& s) {
-  if (!Has(s, 1) && Find(s, Attr::kAxes) == nullptr) return {};
+  if (!SqueezeOp(s).has_axes()) return {};
   const std::optional<DimList> axes = AxesOf(s);
   const Type& input = TypeOf(s, 0);
   return Shape(axes && axes->empty() &&
@@ -268,16 +251,16 @@ Doubt SqueezesEmptyList(const Suspect& s) {
 }
 
 Doubt StepsBackToOpenEnd(const Suspect& s) {
-  const std::optional<DimList> steps = ListAt(s, 4);
+  const std::optional<DimList> steps = ListAt(s, SliceOp::kSteps);
   if (!steps || !Any(*steps, [](Dim step) { return LowerBound(step) < 0; })) return {};
-  const DimList ends = ListAt(s, 2).value_or(DimList());
-  const DimList listed = ListAt(s, 3).value_or(DimList());
+  const DimList ends = ListAt(s, SliceOp::kEnds).value_or(DimList());
+  const DimList listed = ListAt(s, SliceOp::kAxes).value_or(DimList());
   uint64_t axes = 0;
   for (size_t i = 0; i < std::min(steps->size(), ends.size()); ++i) {
     if (LowerBound((*steps)[i]) >= 0 || !(ends[i].Is(INT32_MAX) || ends[i].Is(INT64_MAX))) continue;
-    const Dim axis = !Has(s, 3)          ? Dim(static_cast<int64_t>(i))
-                     : i < listed.size() ? listed[i]
-                                         : Dim();
+    const Dim axis = !Has(s, SliceOp::kAxes) ? Dim(static_cast<int64_t>(i))
+                     : i < listed.size()     ? listed[i]
+                                             : Dim();
     const std::optional<int> normal =
         axis.is_number() ? NormalizeAxis(axis.number(), TypeOf(s, 0).rank()) : std::nullopt;
     axes |= normal ? Bit(static_cast<size_t>(*normal)) : kAllAxes;
@@ -289,12 +272,13 @@ Doubt SearchesScalar(const Suspect& s) { return Extents(TypeOf(s, 0).rank() == 0
 Doubt ExtractsFromVector(const Suspect& s) { return Shape(TypeOf(s, 0).rank() == 1); }
 
 Doubt DropsDimsBesideScalarSplit(const Suspect& s) {
-  return Shape(Int(s, Attr::kKeepdims, 1) == 0 && Has(s, 1) && TypeOf(s, 1).rank() != 1);
+  const SplitToSequenceOp op(s);
+  return Shape(!op.keepdims() && op.split() != nullptr && op.split()->type().rank() != 1);
 }
 
 Doubt SpanOverflows(const Suspect& s) {
-  const Dim start = ScalarAt(s, 0);
-  const Dim limit = ScalarAt(s, 1);
+  const Dim start = ScalarAt(s, RangeOp::kStart);
+  const Dim limit = ScalarAt(s, RangeOp::kLimit);
   if (!start.is_number() || !limit.is_number()) return {};
   // A double holds every integer up to 2^53.
   const int64_t most = TypeOf(s, 0).element() == ElementType::kInt32 ? INT32_MAX : int64_t{1} << 53;
@@ -324,11 +308,12 @@ Doubt LengthDependsOnPrecision(const Suspect& s) {
 }
 
 Doubt InvertsOneSide(const Suspect& s) {
-  if (Int(s, Attr::kInverse) == 0 || Int(s, Attr::kOnesided) == 0) return {};
+  const DFTOp dft(s);
+  if (!dft.inverse() || !dft.onesided()) return {};
   const int rank = TypeOf(s, 0).rank();
-  const Dim listed = s.opset < 20 ? Dim(Int(s, Attr::kAxis, 1))
-                     : Has(s, 2)  ? ScalarAt(s, 2)
-                                  : Dim(-2);
+  const Dim listed = s.opset < 20           ? Dim(dft.axis_attribute())
+                     : Has(s, DFTOp::kAxis) ? ScalarAt(s, DFTOp::kAxis)
+                                            : Dim(-2);
   const std::optional<int> axis =
       listed.is_number() ? NormalizeAxis(listed.number(), rank) : std::nullopt;
   return Extents(axis ? Bit(static_cast<size_t>(*axis)) | Bit(static_cast<size_t>(rank - 1))
@@ -336,38 +321,34 @@ Doubt InvertsOneSide(const Suspect& s) {
 }
 
 Doubt LeavesSidesUnsaid(const Suspect& s) {
-  return Extents(Find(s, Attr::kOnesided) == nullptr ? Bit(2) : 0);
+  return Extents(STFTOp(s).Has(Attr::kOnesided) ? 0 : Bit(2));
 }
 
 Doubt HasLoneCausalQuery(const Suspect& s) {
-  constexpr size_t kPastKey = 4;
+  const AttentionOp op(s);
   return StoppingRulesIf(
-      false, Elements(Int(s, Attr::kIsCausal) != 0 && !Has(s, kPastKey) &&
-                      MayBeOne(s, TypeOf(s, 0).dim(-2)) && !TypeOf(s, 1).dim(-2).Is(1)));
-}
-
-bool HasSoftcap(const Suspect& s) {
-  const Attribute* softcap = Find(s, Attr::kSoftcap);
-  return softcap != nullptr && softcap->f() != 0;
+      false, Elements(op.is_causal() && !op.past_key() && MayBeOne(s, TypeOf(s, 0).dim(-2)) &&
+                      !TypeOf(s, AttentionOp::kKey).dim(-2).Is(1)));
 }
 
 Doubt CapsMaskedScores(const Suspect& s) {
-  constexpr size_t kMask = 3;
-  constexpr size_t kLengths = 6;
-  const bool masks = Int(s, Attr::kIsCausal) != 0 || Has(s, kMask) || Has(s, kLengths);
-  return StoppingRulesIf(false, Elements(masks && HasSoftcap(s)));
+  const AttentionOp op(s);
+  const bool masks = op.is_causal() || op.attn_mask() || op.nonpad_kv_seqlen();
+  return StoppingRulesIf(false, Elements(masks && op.softcap() != 0));
 }
 
 Doubt GivesCappedScores(const Suspect& s) {
-  return StoppingRulesIf(false, Elements(HasSoftcap(s) && s.node.output(3) != nullptr &&
-                                         Int(s, Attr::kQkMatmulOutputMode) < 2));
+  const AttentionOp op(s);
+  const bool gives = s.node.output(AttentionOp::kQkMatmulOutputResult) != nullptr;
+  return StoppingRulesIf(false,
+                         Elements(gives && op.softcap() != 0 && op.qk_matmul_output_mode() < 2));
 }
 
 Doubt MayScanNothing(const Suspect& s) {
-  const Graph* body = s.node.Subgraph(Attr::kBody);
+  const Graph* body = LoopOp(s.node).body();
   if (body == nullptr || body->inputs().size() < 2) return {};
-  const Dim trips = Has(s, 0) ? ScalarAt(s, 0) : Dim(1);
-  const Dim condition = Has(s, 1) ? ScalarAt(s, 1) : Dim(1);
+  const Dim trips = Has(s, LoopOp::kTripCount) ? ScalarAt(s, LoopOp::kTripCount) : Dim(1);
+  const Dim condition = Has(s, LoopOp::kCond) ? ScalarAt(s, LoopOp::kCond) : Dim(1);
   if (LowerBound(trips) > 0 && condition.Is(1)) return {};
   Doubt doubt;
   doubt.first_result = body->inputs().size() - 2;

@@ -7,6 +7,7 @@
 #include "graft/ops/infer/float_contents.h"
 #include "graft/ops/infer/rules/rules.h"
 #include "graft/ops/registry.h"
+#include "graft/ops/views/traits.h"
 
 namespace graft::internal {
 namespace {
@@ -37,7 +38,7 @@ Dim TruncatedDiv(const ShapeContext& context, Dim a, Dim b) {
 
 Dim Remainder(const ShapeContext& context, Dim a, Dim b) {
   const DimMath math = context.math();
-  if (context.IntAttr(Attr::kFmod) == 0) return math.Sub(a, math.Mul(b, math.FloorDiv(a, b)));
+  if (!ModOp(context).fmod()) return math.Sub(a, math.Mul(b, math.FloorDiv(a, b)));
   // onnxruntime computes this one in doubles.
   if (HasHugeNumber(a) || HasHugeNumber(b)) return {};
   return math.Sub(a, math.Mul(b, TruncatedDiv(context, a, b)));
@@ -158,8 +159,8 @@ Dim ApplyUnary(const ShapeContext& context, Dim a) {
     case Op::kRelu:
       return math.Max(a, 0);
     default:  // Clip
-      if (context.has_input(1)) a = math.Max(a, context.Element(1));
-      return context.has_input(2) ? math.Min(a, context.Element(2)) : a;
+      if (context.has_input(ClipOp::kMin)) a = math.Max(a, context.Element(ClipOp::kMin));
+      return context.has_input(ClipOp::kMax) ? math.Min(a, context.Element(ClipOp::kMax)) : a;
   }
 }
 
@@ -203,7 +204,9 @@ void Cast(ShapeContext& context) {
                                         : ElementAttr(context, Attr::kTo, ElementType::kUndefined));
 }
 
-void CastLike(ShapeContext& context) { CastTo(context, context.input(1).element()); }
+void CastLike(ShapeContext& context) {
+  CastTo(context, context.input(CastOp::kTargetType).element());
+}
 
 void BitCast(ShapeContext& context) {
   context.SetElement(0, ElementAttr(context, Attr::kTo, ElementType::kUndefined));
@@ -222,19 +225,20 @@ void Dropout(ShapeContext& context) {
   context.SetShape(1, context.input(0));
 }
 
+// An `output_dtype` of 0 chooses nothing.
+ElementType ChosenType(ShapeContext& context, ElementType otherwise) {
+  if (context.IntAttr(Attr::kOutputDtype) == 0) return otherwise;
+  return ElementAttr(context, Attr::kOutputDtype, otherwise);
+}
+
 void QuantizeLinear(ShapeContext& context) {
-  if (!context.has_input(2)) {
-    const bool is_chosen = context.IntAttr(Attr::kOutputDtype) != 0;
-    context.SetElement(
-        0, is_chosen ? ElementAttr(context, Attr::kOutputDtype, {}) : ElementType::kUint8);
-  }
+  if (!QuantizeOp(context).zero_point())
+    context.SetElement(0, ChosenType(context, ElementType::kUint8));
   SameShape(context);
 }
 
 void DequantizeLinear(ShapeContext& context) {
-  const bool is_chosen = context.IntAttr(Attr::kOutputDtype) != 0;
-  context.SetElement(
-      0, is_chosen ? ElementAttr(context, Attr::kOutputDtype, {}) : context.input(1).element());
+  context.SetElement(0, ChosenType(context, context.input(QuantizeOp::kScale).element()));
   SameShape(context);
 }
 
@@ -244,9 +248,8 @@ void DynamicQuantizeLinear(ShapeContext& context) {
   context.SetRank(2, 0);
 }
 
-void SetReduced(ShapeContext& context, uint64_t mask) {
+void SetReduced(ShapeContext& context, uint64_t mask, bool keeps) {
   const Dims input = context.input(0).dims();
-  const bool keeps = context.IntAttr(Attr::kKeepdims, 1) != 0;
   DimList dims;
   for (size_t i = 0; i < input.size(); ++i) {
     if (!HasAxis(mask, i) || keeps) dims.push_back(HasAxis(mask, i) ? Dim(1) : input[i]);
@@ -270,31 +273,32 @@ void ReduceContents(ShapeContext& context) {
 
 void Reduce(ShapeContext& context) {
   const Type& input = context.input(0);
-  const bool keeps = context.IntAttr(Attr::kKeepdims, 1) != 0;
-  const std::optional<IntList> axes = context.IntsArgument(Attr::kAxes, 1);
+  const ReduceOp reduce(context);
+  const bool keeps = reduce.keepdims();
+  const MaybeInts axes = reduce.axes();
   if (!axes) {
     if (!keeps || !input.has_rank()) return;
     DimList dims;
     for (const Dim dim : input.dims()) dims.push_back(dim.Is(1) ? dim : Dim());
     return context.SetShape(0, dims);
   }
-  if (axes->empty() && context.IntAttr(Attr::kNoopWithEmptyAxes) != 0) return SameShape(context);
+  if (axes->empty() && reduce.noop_with_empty_axes()) return SameShape(context);
   if (axes->empty() && !keeps) context.SetRank(0, 0);
   const std::optional<uint64_t> mask = AxisMask(context, *axes, input.rank());
   if (!mask) return;
-  SetReduced(context, axes->empty() ? ~uint64_t{0} : *mask);
+  SetReduced(context, axes->empty() ? ~uint64_t{0} : *mask, keeps);
   ReduceContents(context);
 }
 
 void ArgExtreme(ShapeContext& context) {
-  const std::optional<int> axis =
-      context.Axis(context.IntAttr(Attr::kAxis), context.input(0).rank());
-  if (axis) SetReduced(context, uint64_t{1} << *axis);
+  const ArgReduceOp reduce(context);
+  const std::optional<int> axis = context.Axis(reduce.axis(), context.input(0).rank());
+  if (axis) SetReduced(context, uint64_t{1} << *axis, reduce.keepdims());
 }
 
 void AlongAxis(ShapeContext& context) {
-  const Attribute* axis = context.FindAttribute(Attr::kAxis);
-  if (axis != nullptr && context.version() >= 11) context.Axis(axis->i(), context.input(0).rank());
+  const SoftmaxOp op(context);
+  if (op.Has(Attr::kAxis) && op.version() >= 11) context.Axis(op.axis(), context.input(0).rank());
   SameShape(context);
 }
 
@@ -356,20 +360,14 @@ ShapeRule ElementwiseRule(Op op) {
     case Op::kReduceSum:
     case Op::kReduceSumSquare:
       return Reduce;
-    case Op::kArgMax:
-    case Op::kArgMin:
-      return ArgExtreme;
-    case Op::kSoftmax:
-    case Op::kLogSoftmax:
-    case Op::kHardmax:
-      return AlongAxis;
     case Op::kCumSum:
     case Op::kCumProd:
     case Op::kPRelu:
     case Op::kTrilu:
       return SameShape;
     default:
-      return nullptr;
+      if (HasTrait(op, kArgReduction)) return ArgExtreme;
+      return HasTrait(op, kSoftmaxLike) ? AlongAxis : nullptr;
   }
 }
 

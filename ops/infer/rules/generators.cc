@@ -59,8 +59,7 @@ void Constant(ShapeContext& context) {
 }
 
 void ConstantOfShape(ShapeContext& context) {
-  const Attribute* attribute = context.FindAttribute(Attr::kValue);
-  const Tensor* value = attribute != nullptr ? attribute->tensor() : nullptr;
+  const Tensor* value = ConstantOfShapeOp(context).value();
   if (value != nullptr && value->count() != 1)
     return context.Conflict("value must have one element");
   context.SetElement(0, value != nullptr ? value->element() : ElementType::kFloat);
@@ -91,9 +90,9 @@ Dim FloatRangeLength(const ShapeContext& context) {
 void Range(ShapeContext& context) {
   if (IsFloat(context.input(0).element())) return context.SetShape(0, {FloatRangeLength(context)});
   const DimMath math = context.math();
-  const Dim start = context.Element(0);
-  const Dim limit = context.Element(1);
-  const Dim delta = context.Element(2);
+  const Dim start = context.Element(RangeOp::kStart);
+  const Dim limit = context.Element(RangeOp::kLimit);
+  const Dim delta = context.Element(RangeOp::kDelta);
   if (delta.Is(0)) return context.Conflict("delta is 0");
   if (!delta.is_number() || delta.Is(INT64_MIN)) return context.SetRank(0, 1);
   const int64_t step = delta.number();
@@ -118,26 +117,27 @@ void EyeLike(ShapeContext& context) {
 }
 
 void RandomOfShape(ShapeContext& context) {
-  context.SetElement(0, ElementAttr(context, Attr::kDtype, ElementType::kFloat));
-  const absl::Span<const int64_t> shape = context.IntsAttr(Attr::kShape);
+  const RandomNormalOp random(context);
+  context.SetElement(0, ElementAttr(context, Attr::kDtype, random.dtype()));
+  const IntSpan shape = random.shape();
   context.SetShape(0, DimList(shape.begin(), shape.end()));
 }
 
 void Multinomial(ShapeContext& context) {
-  context.SetElement(0, ElementAttr(context, Attr::kDtype, ElementType::kInt32));
+  const MultinomialOp draw(context);
+  context.SetElement(0, ElementAttr(context, Attr::kDtype, draw.dtype()));
   context.RequireRank(0, 2);
-  context.SetShape(0, {context.input(0).dim(0), context.IntAttr(Attr::kSampleSize, 1)});
+  context.SetShape(0, {context.input(0).dim(0), draw.sample_size()});
 }
 
 void OneHot(ShapeContext& context) {
   const Type& indices = context.input(0);
   if (!indices.has_rank()) return;
-  const std::optional<int> axis =
-      context.Axis(context.IntAttr(Attr::kAxis, -1), indices.rank() + 1);
+  const std::optional<int> axis = context.Axis(OneHotOp(context).axis(), indices.rank() + 1);
   if (!axis) return;
-  Dim depth = context.Element(1);
+  Dim depth = context.Element(OneHotOp::kDepth);
   if (depth.is_unknown()) {
-    const std::optional<NumberList> numbers = context.Numbers(1);
+    const std::optional<NumberList> numbers = context.Numbers(OneHotOp::kDepth);
     if (numbers && numbers->size() == 1) depth = static_cast<int64_t>((*numbers)[0]);
   }
   DimList dims = DimsOf(indices);
@@ -146,7 +146,8 @@ void OneHot(ShapeContext& context) {
 }
 
 void Window(ShapeContext& context) {
-  context.SetElement(0, ElementAttr(context, Attr::kOutputDatatype, ElementType::kFloat));
+  context.SetElement(
+      0, ElementAttr(context, Attr::kOutputDatatype, CosineWindowOp(context).output_datatype()));
   context.SetShape(0, {context.Element(0)});
 }
 
@@ -154,28 +155,31 @@ void Window(ShapeContext& context) {
 Dim OneSided(const DimMath& math, Dim length) { return math.Add(math.FloorDiv(length, 2), 1); }
 
 void MelWeightMatrix(ShapeContext& context) {
-  context.SetElement(0, ElementAttr(context, Attr::kOutputDatatype, ElementType::kFloat));
-  context.SetShape(0, {OneSided(context.math(), context.Element(1)), context.Element(0)});
+  const MelWeightMatrixOp mel(context);
+  context.SetElement(0, ElementAttr(context, Attr::kOutputDatatype, mel.output_datatype()));
+  context.SetShape(0, {OneSided(context.math(), context.Element(MelWeightMatrixOp::kDftLength)),
+                       context.Element(0)});
 }
 
 void Dft(ShapeContext& context) {
   const Type& input = context.input(0);
   if (input.rank() < 2) return;
   const DimMath math = context.math();
-  const bool is_one_sided = context.IntAttr(Attr::kOnesided) != 0;
-  const bool gives_real = is_one_sided && context.IntAttr(Attr::kInverse) != 0;
-  const Dim listed = context.version() < 20 ? Dim(context.IntAttr(Attr::kAxis, 1))
-                     : context.has_input(2) ? context.Element(2)
-                                            : Dim(-2);
+  const DFTOp dft(context);
+  const bool is_one_sided = dft.onesided();
+  const bool gives_real = is_one_sided && dft.inverse();
+  const Dim listed = context.version() < 20            ? Dim(dft.axis_attribute())
+                     : context.has_input(DFTOp::kAxis) ? context.Element(DFTOp::kAxis)
+                                                       : Dim(-2);
   DimList dims = DimsOf(input);
   if (listed.is_number()) {
     const std::optional<int> axis = context.Axis(listed.number(), input.rank());
     if (!axis) return;
     Dim& length = dims[static_cast<size_t>(*axis)];
     if (gives_real) length = math.Mul(math.Sub(length, 1), 2);
-    if (context.has_input(1)) length = context.Element(1);
+    if (context.has_input(DFTOp::kDftLength)) length = context.Element(DFTOp::kDftLength);
     if (is_one_sided && !gives_real) length = OneSided(math, length);
-  } else if (is_one_sided || context.has_input(1)) {
+  } else if (is_one_sided || context.has_input(DFTOp::kDftLength)) {
     dims = DimList(dims.size());
   }
   dims.back() = gives_real ? 1 : 2;
@@ -185,16 +189,18 @@ void Dft(ShapeContext& context) {
 void Stft(ShapeContext& context) {
   const DimMath math = context.math();
   const Type& signal = context.input(0);
-  const Dim length = context.Unify(context.input(2).dim(0), context.Element(3));
+  const Dim length =
+      context.Unify(context.input(STFTOp::kWindow).dim(0), context.Element(STFTOp::kFrameLength));
   const Dim room = math.Sub(signal.dim(1), length);
-  const Dim frames =
-      context.IsNonNegative(room) ? math.Add(math.FloorDiv(room, context.Element(1)), 1) : Dim();
-  const bool is_one_sided = context.IntAttr(Attr::kOnesided, 1) != 0;
+  const Dim frames = context.IsNonNegative(room)
+                         ? math.Add(math.FloorDiv(room, context.Element(STFTOp::kFrameStep)), 1)
+                         : Dim();
+  const bool is_one_sided = STFTOp(context).onesided();
   context.SetShape(0, {signal.dim(0), frames, is_one_sided ? OneSided(math, length) : length, 2});
 }
 
 void ImageDecoder(ShapeContext& context) {
-  const bool is_gray = context.StringAttr(Attr::kPixelFormat) == "Grayscale";
+  const bool is_gray = ImageDecoderOp(context).pixel_format() == "Grayscale";
   context.SetShape(0, {Dim(), Dim(), is_gray ? 1 : 3});
 }
 

@@ -23,15 +23,15 @@ Dims ElementsOf(const ShapeContext& context, size_t index) {
 
 void Gather(ShapeContext& context) {
   const Type& data = context.input(0);
-  const Type& indices = context.input(1);
-  const std::optional<int> axis = context.Axis(context.IntAttr(Attr::kAxis), data.rank());
+  const Type& indices = context.input(GatherOp::kIndices);
+  const std::optional<int> axis = context.Axis(GatherOp(context).axis(), data.rank());
   if (!axis || !indices.has_rank()) return;
   DimList dims(data.dims().begin(), data.dims().begin() + *axis);
   dims.insert(dims.end(), indices.dims().begin(), indices.dims().end());
   dims.insert(dims.end(), data.dims().begin() + *axis + 1, data.dims().end());
   context.SetShape(0, dims);
   const Dims source = ElementsOf(context, 0);
-  const Dims picks = source.empty() ? Dims() : ElementsOf(context, 1);
+  const Dims picks = source.empty() ? Dims() : ElementsOf(context, GatherOp::kIndices);
   if (picks.empty() || !SmallShape(dims)) return;
   const int64_t extent = data.dim(*axis).number();
   const int64_t inner = CountFrom(data, *axis + 1);
@@ -54,8 +54,8 @@ void Gather(ShapeContext& context) {
 }
 
 void GatherElements(ShapeContext& context) {
-  const Type& indices = context.input(1);
-  context.Axis(context.IntAttr(Attr::kAxis), context.input(0).rank());
+  const Type& indices = context.input(GatherOp::kIndices);
+  context.Axis(GatherOp(context).axis(), context.input(0).rank());
   if (!indices.has_rank()) return context.SetRank(0, context.input(0).rank());
   context.RequireRank(0, indices.rank());
   context.SetShape(0, indices);
@@ -63,10 +63,10 @@ void GatherElements(ShapeContext& context) {
 
 void GatherNd(ShapeContext& context) {
   const Type& data = context.input(0);
-  const Type& indices = context.input(1);
+  const Type& indices = context.input(GatherNDOp::kIndices);
   const Dim depth = indices.dim(-1);
   if (!data.has_rank() || !depth.is_number()) return;
-  const int64_t batch = context.IntAttr(Attr::kBatchDims);
+  const int64_t batch = GatherNDOp(context).batch_dims();
   if (batch < 0 || batch > data.rank() || depth.number() > data.rank() - batch) {
     return context.Conflict("the indices have more entries than the data has axes");
   }
@@ -79,16 +79,17 @@ void GatherNd(ShapeContext& context) {
 void ScatterNd(ShapeContext& context) {
   SameShape(context);
   const Dims data = ElementsOf(context, 0);
-  if (data.empty() || context.input(0).rank() != 1 || !context.input(1).dim(-1).Is(1) ||
-      context.input(1).count() != 1 || context.StringAttr(Attr::kReduction, "none") != "none") {
+  const Type& indices = context.input(ScatterOp::kIndices);
+  if (data.empty() || context.input(0).rank() != 1 || !indices.dim(-1).Is(1) ||
+      indices.count() != 1 || ScatterOp(context).reduction() != "none") {
     return;
   }
-  const Dim index = context.Element(1);
+  const Dim index = context.Element(ScatterOp::kIndices);
   if (!index.is_number()) return;
   const std::optional<int> position = NormalizeAxis(index.number(), static_cast<int>(data.size()));
   if (!position) return;
   DimList elements(data.begin(), data.end());
-  elements[static_cast<size_t>(*position)] = context.Element(2);
+  elements[static_cast<size_t>(*position)] = context.Element(ScatterOp::kUpdates);
   context.SetContents(0, elements);
 }
 
@@ -171,14 +172,10 @@ Cut CutOf(ShapeContext& context, Dim extent, Dim start, Dim end, Dim step) {
 void Slice(ShapeContext& context) {
   const Type& input = context.input(0);
   if (!input.has_rank()) return;
-  const auto argument = [&](Attr name, size_t index) -> std::optional<DimList> {
-    if (context.version() >= 10) return context.Elements(index);
-    return DimList(context.IntsAttr(name).begin(), context.IntsAttr(name).end());
-  };
-  const std::optional<DimList> starts = argument(Attr::kStarts, 1);
-  const std::optional<DimList> ends = argument(Attr::kEnds, 2);
-  const std::optional<DimList> steps = context.Elements(4);
-  std::optional<IntList> axes = context.IntsArgument(Attr::kAxes, 3);
+  const std::optional<DimList> starts = ListOf(context, SliceOp::kStarts);
+  const std::optional<DimList> ends = ListOf(context, SliceOp::kEnds);
+  const std::optional<DimList> steps = context.Elements(SliceOp::kSteps);
+  MaybeInts axes = SliceOp(context).axes();
   if (!axes || (axes->empty() && !starts)) return context.SetRank(0, input.rank());
   if (axes->empty()) {
     for (size_t i = 0; i < starts->size(); ++i) axes->push_back(static_cast<int64_t>(i));
@@ -197,9 +194,9 @@ void Slice(ShapeContext& context) {
   DimList dims = DimsOf(input);
   for (size_t i = 0; i < count; ++i) {
     const auto axis = static_cast<size_t>(*NormalizeAxis((*axes)[i], input.rank()));
-    const Dim step = !context.has_input(4)      ? Dim(1)
-                     : steps && !steps->empty() ? (*steps)[i]
-                                                : Dim();
+    const Dim step = !context.has_input(SliceOp::kSteps) ? Dim(1)
+                     : steps && !steps->empty()          ? (*steps)[i]
+                                                         : Dim();
     const Cut cut =
         starts && ends ? CutOf(context, dims[axis], (*starts)[i], (*ends)[i], step) : Cut();
     dims[axis] = cut.length;
@@ -252,7 +249,7 @@ void Concat(ShapeContext& context) {
       continue;
     }
     if (!axis) {
-      axis = context.Axis(context.IntAttr(Attr::kAxis, 1), part.rank());
+      axis = context.Axis(ConcatOp(context).axis(), part.rank());
       if (!axis) return;
       dims = DimsOf(part);
     }
@@ -277,19 +274,21 @@ void Concat(ShapeContext& context) {
 DimList SplitSizes(ShapeContext& context, Dim extent) {
   const size_t count = context.num_outputs();
   const auto parts = static_cast<int64_t>(count);
-  const absl::Span<const int64_t> listed = context.IntsAttr(Attr::kSplit);
+  const SplitOp split(context);
+  const IntSpan listed = split.split_attribute();
   if (!listed.empty()) return {listed.begin(), listed.end()};
-  if (context.has_input(1) && context.input(1).count() != 0) {
-    if (context.input(1).count() != parts) return context.Elements(1).value_or(DimList(count));
-    if (const Dims sizes = ElementsOf(context, 1); !sizes.empty())
+  const std::optional<int64_t> length = context.input(SplitOp::kSplit).count();
+  if (split.split_input() != nullptr && length != 0) {
+    if (length != parts) return context.Elements(SplitOp::kSplit).value_or(DimList(count));
+    if (const Dims sizes = ElementsOf(context, SplitOp::kSplit); !sizes.empty())
       return {sizes.begin(), sizes.end()};
-    const std::optional<IntList> sizes = context.Ints(1);
+    const std::optional<IntList> sizes = context.Ints(SplitOp::kSplit);
     return sizes ? DimList(sizes->begin(), sizes->end()) : DimList(count);
   }
-  if (context.FindAttribute(Attr::kNumOutputs) == nullptr) {
+  if (!split.has_num_outputs()) {
     return DimList(count, context.version() < 18 ? Quotient(context, extent, parts) : Dim());
   }
-  if (context.IntAttr(Attr::kNumOutputs) != parts) return DimList(count);
+  if (split.num_outputs() != parts) return DimList(count);
   const DimMath math = context.math();
   DimList sizes(count, CeilDiv(math, extent, parts));
   sizes.back() = math.Sub(extent, math.Mul(sizes[0], parts - 1));
@@ -298,7 +297,7 @@ DimList SplitSizes(ShapeContext& context, Dim extent) {
 
 void Split(ShapeContext& context) {
   const Type& input = context.input(0);
-  const std::optional<int> axis = context.Axis(context.IntAttr(Attr::kAxis), input.rank());
+  const std::optional<int> axis = context.Axis(SplitOp(context).axis(), input.rank());
   if (!axis) return;
   const DimList sizes = SplitSizes(context, input.dim(*axis));
   if (sizes.size() != context.num_outputs()) {
@@ -337,13 +336,13 @@ std::optional<IntList> AxesOrAll(ShapeContext& context, std::optional<IntList> a
 
 void Pad(ShapeContext& context) {
   const Type& input = context.input(0);
-  const std::optional<IntList> axes =
-      AxesOrAll(context, context.IntsArgument(Attr::kAxes, 3), input.rank());
-  if (!axes || context.input(3).count() == 0) return context.SetRank(0, input.rank());
-  const auto listed = context.IntsAttr(context.version() < 2 ? Attr::kPaddings : Attr::kPads);
+  const PadOp pad(context);
+  const MaybeInts axes = AxesOrAll(context, pad.IntsOf(PadOp::kAxes), input.rank());
+  if (!axes || context.input(PadOp::kAxes).count() == 0) return context.SetRank(0, input.rank());
+  const IntSpan listed = context.version() < 2 ? pad.paddings() : pad.pads_attribute();
   const DimList pads = context.version() < 11
                            ? DimList(listed.begin(), listed.end())
-                           : context.Elements(1).value_or(DimList(2 * axes->size()));
+                           : context.Elements(PadOp::kPads).value_or(DimList(2 * axes->size()));
   if (pads.size() != 2 * axes->size()) {
     return context.Conflict("it has ", pads.size(), " pads for ", axes->size(), " axes");
   }
@@ -358,10 +357,10 @@ void Pad(ShapeContext& context) {
 
 void CenterCropPad(ShapeContext& context) {
   const Type& input = context.input(0);
-  const std::optional<IntList> axes =
-      AxesOrAll(context, context.IntsArgument(Attr::kAxes, 2), input.rank());
+  const IntSpan listed = CenterCropPadOp(context).axes();
+  const MaybeInts axes = AxesOrAll(context, IntList(listed.begin(), listed.end()), input.rank());
   if (!axes) return;
-  const DimList sizes = context.Elements(1).value_or(DimList(axes->size()));
+  const DimList sizes = context.Elements(CenterCropPadOp::kShape).value_or(DimList(axes->size()));
   if (sizes.size() != axes->size()) {
     return context.Conflict("it has ", sizes.size(), " sizes for ", axes->size(), " axes");
   }
@@ -372,9 +371,9 @@ void CenterCropPad(ShapeContext& context) {
 
 // The input's dims with `extent` along the attribute's axis, or that alone if there is no axis.
 void SetSelected(ShapeContext& context, Dim extent) {
-  const Attribute* listed = context.FindAttribute(Attr::kAxis);
-  if (listed == nullptr) return context.SetShape(0, {extent});
-  const std::optional<int> axis = context.Axis(listed->i(), context.input(0).rank());
+  const CompressOp op(context);
+  if (!op.has_axis()) return context.SetShape(0, {extent});
+  const std::optional<int> axis = context.Axis(op.axis(), context.input(0).rank());
   if (!axis) return;
   DimList dims = DimsOf(context.input(0));
   dims[static_cast<size_t>(*axis)] = extent;
@@ -387,11 +386,12 @@ void Unique(ShapeContext& context) {
   const Type& input = context.input(0);
   const Dim count = context.NewSymbol();
   SetSelected(context, count);
-  const Attribute* axis = context.FindAttribute(Attr::kAxis);
+  const UniqueOp unique(context);
   const Dim all = input.has_rank() ? context.math().Product(input.dims()) : Dim();
-  context.SetShape(1, {count});
-  context.SetShape(2, {axis != nullptr && input.has_rank() ? input.dim(axis->i()) : all});
-  context.SetShape(3, {count});
+  context.SetShape(UniqueOp::kIndicesResult, {count});
+  context.SetShape(UniqueOp::kInverseIndicesResult,
+                   {unique.has_axis() && input.has_rank() ? input.dim(unique.axis()) : all});
+  context.SetShape(UniqueOp::kCountsResult, {count});
 }
 
 void NonZero(ShapeContext& context) {
@@ -401,10 +401,10 @@ void NonZero(ShapeContext& context) {
 }
 
 void TopK(ShapeContext& context) {
-  const std::optional<int> axis =
-      context.Axis(context.IntAttr(Attr::kAxis, -1), context.input(0).rank());
+  const TopKOp top(context);
+  const std::optional<int> axis = context.Axis(top.axis(), context.input(0).rank());
   if (!axis) return;
-  const Dim k = context.version() < 10 ? Dim(context.IntAttr(Attr::kK)) : context.Element(1);
+  const Dim k = context.version() < 10 ? Dim(top.k_attribute()) : context.Element(TopKOp::kK);
   DimList dims = DimsOf(context.input(0));
   dims[static_cast<size_t>(*axis)] = k.is_unknown() ? context.NewSymbol() : k;
   context.SetShape(0, dims);

@@ -29,21 +29,22 @@ namespace {
 void MatMul(ShapeContext& context) { MatMulShape(context, context.input(0), context.input(1)); }
 
 void QLinearMatMul(ShapeContext& context) {
-  MatMulShape(context, context.input(0), context.input(3));
+  MatMulShape(context, context.input(0), context.input(QLinearMatMulOp::kB));
 }
 
 void Gemm(ShapeContext& context) {
   const Type& a = context.input(0);
-  const Type& b = context.input(1);
+  const Type& b = context.input(GemmOp::kB);
   // onnxruntime also takes a vector for A, and early exports rely on A being flattened.
   if ((a.has_rank() && a.rank() != 2 && context.version() < 7) || a.rank() == 1) return;
   context.RequireRank(0, 2);
-  context.RequireRank(1, 2);
-  const int a_row = context.IntAttr(Attr::kTransA) != 0 ? 1 : 0;
-  const int b_row = context.IntAttr(Attr::kTransB) != 0 ? 1 : 0;
+  context.RequireRank(GemmOp::kB, 2);
+  const int a_row = GemmOp(context).trans_a() ? 1 : 0;
+  const int b_row = GemmOp(context).trans_b() ? 1 : 0;
   context.Unify(a.dim(1 - a_row), b.dim(b_row));
   const Dim dims[] = {a.dim(a_row), b.dim(1 - b_row)};
-  if (context.input(2).is_static()) context.Broadcast(dims, context.input(2).dims());
+  if (context.input(GemmOp::kC).is_static())
+    context.Broadcast(dims, context.input(GemmOp::kC).dims());
   context.SetShape(0, dims);
 }
 
@@ -123,7 +124,7 @@ class EinsumLabels {
 };
 
 void Einsum(ShapeContext& context) {
-  std::string equation(context.StringAttr(Attr::kEquation));
+  std::string equation(EinsumOp(context).equation());
   equation.erase(std::remove(equation.begin(), equation.end(), ' '), equation.end());
   const size_t arrow = equation.find("->");
   std::string_view terms = std::string_view(equation).substr(0, arrow);

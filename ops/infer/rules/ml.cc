@@ -3,16 +3,10 @@
 #include <algorithm>
 
 #include "graft/ops/infer/rules/rules.h"
+#include "graft/ops/views/ml_operators.h"
 
 namespace graft::internal {
 namespace {
-
-// Of a list of any kind; 0 if it is absent.
-int64_t LengthOf(const ShapeContext& context, Attr name) {
-  const Attribute* list = context.FindAttribute(name);
-  if (list == nullptr) return 0;
-  return static_cast<int64_t>(list->ints().size() + list->floats().size() + list->strings().size());
-}
 
 // The number of samples in the first input. A vector is one sample.
 Dim Samples(const ShapeContext& context) {
@@ -21,8 +15,8 @@ Dim Samples(const ShapeContext& context) {
 }
 
 ElementType LabelType(const ShapeContext& context) {
-  return LengthOf(context, Attr::kClasslabelsStrings) > 0 ? ElementType::kString
-                                                          : ElementType::kInt64;
+  return ZipMapOp(context).classlabels_strings().empty() ? ElementType::kInt64
+                                                         : ElementType::kString;
 }
 
 void ArrayFeatureExtractor(ShapeContext& context) {
@@ -34,7 +28,7 @@ void ArrayFeatureExtractor(ShapeContext& context) {
 }
 
 void CastMap(ShapeContext& context) {
-  const std::string_view to = context.StringAttr(Attr::kCastTo, "TO_FLOAT");
+  const std::string_view to = CastMapOp(context).cast_to();
   if (to == "TO_FLOAT") context.SetElement(0, ElementType::kFloat);
   if (to == "TO_INT64") context.SetElement(0, ElementType::kInt64);
   if (to == "TO_STRING") context.SetElement(0, ElementType::kString);
@@ -50,11 +44,11 @@ void CategoryMapper(ShapeContext& context) {
 
 void LabelEncoder(ShapeContext& context) {
   if (context.version() < 2) return CategoryMapper(context);
-  const Attribute* values = context.FindAttribute(Attr::kValuesTensor);
-  if (values != nullptr && values->tensor()) context.SetElement(0, values->tensor()->element());
-  if (LengthOf(context, Attr::kValuesFloats) > 0) context.SetElement(0, ElementType::kFloat);
-  if (LengthOf(context, Attr::kValuesInt64s) > 0) context.SetElement(0, ElementType::kInt64);
-  if (LengthOf(context, Attr::kValuesStrings) > 0) context.SetElement(0, ElementType::kString);
+  const LabelEncoderOp encoder(context);
+  if (const Tensor* values = encoder.values_tensor()) context.SetElement(0, values->element());
+  if (!encoder.values_floats().empty()) context.SetElement(0, ElementType::kFloat);
+  if (!encoder.values_int64s().empty()) context.SetElement(0, ElementType::kInt64);
+  if (!encoder.values_strings().empty()) context.SetElement(0, ElementType::kString);
   SameShape(context);
 }
 
@@ -63,7 +57,7 @@ void DictVectorizer(ShapeContext& context) {
 }
 
 void FeatureVectorizer(ShapeContext& context) {
-  const absl::Span<const int64_t> widths = context.IntsAttr(Attr::kInputdimensions);
+  const IntSpan widths = FeatureVectorizerOp(context).inputdimensions();
   Dim total = widths.empty() ? Dim() : Dim(0);
   for (const int64_t width : widths) total = context.math().Add(total, width);
   context.SetShape(0, {Samples(context), total});
@@ -72,23 +66,24 @@ void FeatureVectorizer(ShapeContext& context) {
 void Classifier(ShapeContext& context) {
   context.SetElement(0, LabelType(context));
   context.SetShape(0, {Samples(context)});
-  const int64_t classes = LengthOf(context, Attr::kClasslabelsStrings) +
-                          LengthOf(context, Attr::kClasslabelsInts) +
-                          LengthOf(context, Attr::kClasslabelsInt64s);
+  const LinearClassifierOp linear(context);
+  const auto classes =
+      static_cast<int64_t>(linear.classlabels_strings().size() + linear.classlabels_ints().size() +
+                           TreeEnsembleClassifierOp(context).classlabels_int64s().size());
   Dim scores;  // An SVM's depend on its mode.
   if (context.op() == Op::kTreeEnsembleClassifier) scores = classes;
   if (context.op() == Op::kLinearClassifier) {
-    const int64_t intercepts = LengthOf(context, Attr::kIntercepts);
+    const auto intercepts = static_cast<int64_t>(linear.intercepts().size());
     if (intercepts == classes || (intercepts == 1 && classes == 2)) scores = classes;
   }
   context.SetShape(1, {Samples(context), scores});
 }
 
 void Regressor(ShapeContext& context) {
-  Dim targets = context.IntAttr(Attr::kTargets, 1);
+  Dim targets = LinearRegressorOp(context).targets();
   if (context.op() == Op::kTreeEnsemble || context.op() == Op::kTreeEnsembleRegressor) {
-    const Attribute* listed = context.FindAttribute(Attr::kNTargets);
-    targets = listed != nullptr ? Dim(listed->i()) : Dim();
+    const TreeEnsembleOp trees(context);
+    targets = trees.has_n_targets() ? Dim(trees.n_targets()) : Dim();
   }
   context.SetShape(0, {Samples(context), targets});
 }
@@ -96,8 +91,8 @@ void Regressor(ShapeContext& context) {
 void OneHotEncoder(ShapeContext& context) {
   if (!context.input(0).has_rank()) return;
   DimList dims = DimsOf(context.input(0));
-  dims.push_back(
-      std::max(LengthOf(context, Attr::kCatsInt64s), LengthOf(context, Attr::kCatsStrings)));
+  const OneHotEncoderOp op(context);
+  dims.push_back(static_cast<int64_t>(std::max(op.cats_int64s().size(), op.cats_strings().size())));
   context.SetShape(0, dims);
 }
 

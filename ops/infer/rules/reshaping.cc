@@ -5,6 +5,7 @@
 #include "graft/ir/limits.h"
 #include "graft/ops/infer/narrowed_contents.h"
 #include "graft/ops/infer/rules/rules.h"
+#include "graft/ops/views/movement.h"
 
 namespace graft::internal {
 namespace {
@@ -12,12 +13,7 @@ namespace {
 void Shape(ShapeContext& context) {
   const Type& input = context.input(0);
   if (!input.has_rank()) return context.SetRank(0, 1);
-  const int64_t rank = input.rank();
-  const auto clamp = [&](int64_t axis) {
-    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
-  };
-  const int64_t start = clamp(context.IntAttr(Attr::kStart));
-  const int64_t count = std::max<int64_t>(clamp(context.IntAttr(Attr::kEnd, rank)) - start, 0);
+  const auto [start, count] = DimRangeOf(ShapeOp(context), input.rank());
   context.SetShape(0, {count});
   context.SetContents(0,
                       input.dims().subspan(static_cast<size_t>(start), static_cast<size_t>(count)));
@@ -53,7 +49,7 @@ Dim MissingExtent(ShapeContext& context, Dims input, Dims known) {
 // What one entry of a Reshape's target makes the extent. Unknown for -1.
 Dim ExtentOfEntry(const ShapeContext& context, Dim entry, size_t index, bool has_minus_one) {
   const Type& input = context.input(0);
-  const bool zero_copies = context.IntAttr(Attr::kAllowzero) == 0;
+  const bool zero_copies = !ReshapeOp(context).allowzero();
   const Dim copied = input.dim(static_cast<int64_t>(index));
   if (entry.is_number()) return entry.Is(0) && zero_copies ? copied : entry.Is(-1) ? Dim() : entry;
   if (ProvablyEqual(entry, copied)) return entry;
@@ -107,10 +103,10 @@ void FillMissingExtent(ShapeContext& context, DimList& dims, size_t index, bool 
 // A target that went through int32, if it would have the input's number of elements. Two entries
 // that wrapped would take 2^62 elements, and one is put right by the count, unless another is 0.
 std::optional<DimList> UnwrappedTarget(const ShapeContext& context) {
-  if (context.is_exact() || !context.has_input(1) || !context.input(0).has_rank()) {
+  if (context.is_exact() || !context.has_input(ReshapeOp::kShape) || !context.input(0).has_rank()) {
     return std::nullopt;
   }
-  std::optional<DimList> target = UnwrappedElements(*context.value(1));
+  std::optional<DimList> target = UnwrappedElements(*context.value(ReshapeOp::kShape));
   const auto is_size = [](Dim dim) { return LowerBound(dim) >= 0 && !dim.Is(0); };
   const DimMath math = context.math();
   const bool is_proved =
@@ -121,11 +117,8 @@ std::optional<DimList> UnwrappedTarget(const ShapeContext& context) {
 
 void Reshape(ShapeContext& context) {
   const Type& input = context.input(0);
-  const absl::Span<const int64_t> listed = context.IntsAttr(Attr::kShape);
-  if (context.version() < 5 && listed.empty()) return;
-  const std::optional<DimList> target =
-      context.version() < 5 ? DimList(listed.begin(), listed.end()) : context.Elements(1);
-  if (!target || target->size() > kMaxRank) return;
+  const std::optional<DimList> target = ListOf(context, ReshapeOp::kShape);
+  if (!target || target->size() > kMaxRank || (context.version() < 5 && target->empty())) return;
   const auto num_minus_ones =
       std::count_if(target->begin(), target->end(), [](Dim dim) { return dim.Is(-1); });
   if (num_minus_ones > 1) return context.Conflict("the target has more than one -1");
@@ -159,7 +152,7 @@ void Reshape(ShapeContext& context) {
 
 void Flatten(ShapeContext& context) {
   const Type& input = context.input(0);
-  int64_t axis = context.IntAttr(Attr::kAxis, 1);
+  int64_t axis = FlattenOp(context).axis();
   if (!input.has_rank()) return context.SetShape(0, {axis == 0 ? Dim(1) : Dim(), Dim()});
   if (axis != input.rank() && !context.Axis(axis, input.rank())) return;
   if (axis < 0) axis += input.rank();
@@ -170,7 +163,7 @@ void Flatten(ShapeContext& context) {
 
 void Squeeze(ShapeContext& context) {
   const Type& input = context.input(0);
-  const std::optional<IntList> axes = context.IntsArgument(Attr::kAxes, 1);
+  const MaybeInts axes = SqueezeOp(context).axes();
   if (!axes) return;
   const std::optional<uint64_t> mask = AxisMask(context, *axes, input.rank());
   if (!mask) return;
@@ -191,9 +184,10 @@ void Squeeze(ShapeContext& context) {
 void Unsqueeze(ShapeContext& context) {
   const Type& input = context.input(0);
   if (!input.has_rank()) return;
-  const std::optional<IntList> axes = context.IntsArgument(Attr::kAxes, 1);
+  const MaybeInts axes = SqueezeOp(context).axes();
   if (!axes) {
-    if (const auto count = context.input(1).count()) context.SetRank(0, input.rank() + *count);
+    if (const auto count = context.input(SqueezeOp::kAxes).count())
+      context.SetRank(0, input.rank() + *count);
     return;
   }
   if (axes->size() > kMaxRank) return;
@@ -209,7 +203,7 @@ void Unsqueeze(ShapeContext& context) {
 
 void Transpose(ShapeContext& context) {
   const Type& input = context.input(0);
-  const absl::Span<const int64_t> listed = context.IntsAttr(Attr::kPerm);
+  const IntSpan listed = TransposeOp(context).perm();
   if (!input.has_rank()) {
     if (!listed.empty()) context.SetRank(0, static_cast<int64_t>(listed.size()));
     return;
@@ -241,7 +235,7 @@ void Transpose(ShapeContext& context) {
 }
 
 void Expand(ShapeContext& context) {
-  const std::optional<DimList> target = context.Elements(1);
+  const std::optional<DimList> target = context.Elements(ExpandOp::kShape);
   if (!target) return;
   const Type& input = context.input(0);
   if (!input.has_rank()) return;
@@ -253,7 +247,7 @@ void Expand(ShapeContext& context) {
 
 void Tile(ShapeContext& context) {
   const Type& input = context.input(0);
-  const std::optional<DimList> repeats = context.version() < 6 ? std::nullopt : context.Elements(1);
+  const std::optional<DimList> repeats = context.Elements(TileOp(context).repeats_index());
   if (!repeats) return context.SetRank(0, input.rank());
   const auto rank = static_cast<int>(repeats->size());
   if (!context.RequireRank(0, rank)) return context.SetRank(0, rank);
@@ -275,7 +269,7 @@ void Tile(ShapeContext& context) {
 }
 
 void MoveBlocks(ShapeContext& context) {
-  const int64_t block = context.IntAttr(Attr::kBlocksize);
+  const int64_t block = DepthToSpaceOp(context).blocksize();
   if (block <= 0) return context.Conflict("blocksize must be positive");
   context.RequireRank(0, 4);
   const Type& input = context.input(0);

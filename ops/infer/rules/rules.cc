@@ -43,6 +43,12 @@ void BroadcastShape(ShapeContext& context) {
   context.SetShape(0, *widest);
 }
 
+std::optional<DimList> ListOf(const ShapeContext& context, Argument argument) {
+  const Attribute* listed = context.FindAttribute(argument.attribute);
+  if (listed == nullptr) return context.Elements(argument);
+  return DimList(listed->ints().begin(), listed->ints().end());
+}
+
 ElementType ElementAttr(ShapeContext& context, Attr name, ElementType fallback) {
   const Attribute* attribute = context.FindAttribute(name);
   if (attribute == nullptr) return fallback;

@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/ops/infer/rules/view_source.h"
 #include "graft/ops/schema.h"
 #include "graft/ops/shape_context.h"
+#include "graft/ops/views/operators.h"
 
 namespace graft::internal {
 
@@ -34,7 +36,9 @@ void MatMulShape(ShapeContext& context, const Type& a, const Type& b);
 
 inline DimList DimsOf(const Type& type) { return {type.dims().begin(), type.dims().end()}; }
 
-// The element type that an integer attribute names.
+// The elements of a list, from the attribute or the input. Nothing if their number is unknown.
+std::optional<DimList> ListOf(const ShapeContext& context, Argument argument);
+// The element type that an integer attribute names. Unlike a view, it reports one that is invalid.
 ElementType ElementAttr(ShapeContext& context, Attr name, ElementType fallback);
 
 // A mask of `axes`, which must be distinct and in range for `rank`.

@@ -40,8 +40,11 @@ void SequenceConstruct(ShapeContext& context) {
 }
 
 void SequenceInsert(ShapeContext& context) {
-  const Type& item = JoinItems(context, context.input(0).inner(), context.input(1));
-  SetSequence(context, Source(context, Op::kSequenceEmpty) ? context.input(1) : item);
+  const Type& item =
+      JoinItems(context, context.input(0).inner(), context.input(SequenceInsertOp::kTensor));
+  SetSequence(context, Source(context, Op::kSequenceEmpty)
+                           ? context.input(SequenceInsertOp::kTensor)
+                           : item);
 }
 
 void SequenceErase(ShapeContext& context) { context.SetType(0, context.input(0)); }
@@ -49,7 +52,7 @@ void SequenceErase(ShapeContext& context) { context.SetType(0, context.input(0))
 void SequenceAt(ShapeContext& context) {
   context.SetType(0, context.input(0).inner());
   const Node* construct = Source(context, Op::kSequenceConstruct);
-  const Dim position = context.Element(1);
+  const Dim position = context.Element(SequenceAtOp::kPosition);
   if (construct == nullptr || !position.is_number()) return;
   const auto index = NormalizeAxis(position.number(), static_cast<int>(construct->num_inputs()));
   const Value* item = index ? construct->input(static_cast<size_t>(*index)) : nullptr;
@@ -70,10 +73,10 @@ void SequenceLength(ShapeContext& context) {
 
 // The extent that all of SplitToSequence's parts have.
 Dim PartExtent(const ShapeContext& context, Dim extent) {
-  const std::optional<DimList> sizes = context.Elements(1);
+  const std::optional<DimList> sizes = context.Elements(SplitToSequenceOp::kSplit);
   if (!sizes || sizes->empty()) return {};
   const Dim size = (*sizes)[0];
-  if (context.input(1).rank() == 0) {
+  if (context.input(SplitToSequenceOp::kSplit).rank() == 0) {
     return context.math().ExactDiv(extent, size).is_unknown() ? Dim() : size;
   }
   const auto is_size = [&](Dim other) { return ProvablyEqual(other, size); };
@@ -84,15 +87,14 @@ void SplitToSequence(ShapeContext& context) {
   const Type& input = context.input(0);
   TypePool& types = context.types();
   SetSequence(context, WithoutShape(types, input));
-  const std::optional<int> axis = context.Axis(context.IntAttr(Attr::kAxis), input.rank());
+  const SplitToSequenceOp op(context);
+  const std::optional<int> axis = context.Axis(op.axis(), input.rank());
   if (!axis) return;
   DimList dims = DimsOf(input);
   Dim& extent = dims[static_cast<size_t>(*axis)];
-  extent = context.has_input(1) ? PartExtent(context, extent) : Dim(1);
+  extent = op.split() ? PartExtent(context, extent) : Dim(1);
   if (LowerBound(extent) < 0) extent = Dim();
-  if (context.IntAttr(Attr::kKeepdims, 1) == 0 && !context.has_input(1)) {
-    dims.erase(dims.begin() + *axis);
-  }
+  if (!op.keepdims() && !op.split()) dims.erase(dims.begin() + *axis);
   SetSequence(context, types.Tensor(input.element(), dims));
 }
 
@@ -100,9 +102,9 @@ void ConcatFromSequence(ShapeContext& context) {
   const Type& item = context.input(0).inner();
   context.SetElement(0, item.element());
   if (!item.has_rank()) return;
-  const bool stacks = context.IntAttr(Attr::kNewAxis) != 0;
-  const std::optional<int> axis =
-      context.Axis(context.IntAttr(Attr::kAxis), item.rank() + (stacks ? 1 : 0));
+  const ConcatFromSequenceOp concat(context);
+  const bool stacks = concat.new_axis();
+  const std::optional<int> axis = context.Axis(concat.axis(), item.rank() + (stacks ? 1 : 0));
   if (!axis) return;
   DimList dims = DimsOf(item);
   if (stacks) dims.insert(dims.begin() + *axis, 1);
@@ -113,13 +115,11 @@ void ConcatFromSequence(ShapeContext& context) {
 
 void Optional(ShapeContext& context) {
   TypePool& types = context.types();
-  const Attribute* declared = context.FindAttribute(Attr::kType);
+  const Type* declared = OptionalOp(context).type();
   if (context.has_input(0)) return context.SetType(0, types.Optional(context.input(0)));
-  if (declared == nullptr || declared->type() == nullptr) {
-    return context.Conflict("it has neither an input nor a type");
-  }
+  if (declared == nullptr) return context.Conflict("it has neither an input nor a type");
   const auto number = [](Dim dim) { return dim.is_number() && dim.number() >= 0 ? dim : Dim(); };
-  context.SetType(0, types.Optional(MapDims(types, *declared->type(), number)));
+  context.SetType(0, types.Optional(MapDims(types, *declared, number)));
 }
 
 void OptionalGetElement(ShapeContext& context) {
@@ -145,7 +145,7 @@ void StringNormalizer(ShapeContext& context) {
 }
 
 void TfIdfVectorizer(ShapeContext& context) {
-  const absl::Span<const int64_t> indexes = context.IntsAttr(Attr::kNgramIndexes);
+  const IntSpan indexes = TfIdfVectorizerOp(context).ngram_indexes();
   if (indexes.empty()) return;
   const Dim width = context.math().Add(*std::max_element(indexes.begin(), indexes.end()), 1);
   const Type& input = context.input(0);

@@ -1,78 +1,70 @@
 // Convolutions, pools and resampling.
 
+#include "graft/ops/views/windows.h"
+
 #include <algorithm>
 #include <cmath>
 
 #include "graft/ir/limits.h"
 #include "graft/ops/infer/rules/rules.h"
+#include "graft/ops/views/constant_arguments.h"
 
 namespace graft::internal {
 namespace {
 
-// How a window moves along one spatial axis.
-struct Stepping {
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  int64_t before = 0;
-  int64_t after = 0;
-};
-using Steppings = absl::InlinedVector<Stepping, 3>;
+using Steppings = absl::InlinedVector<WindowAxis, 3>;
 
+// How a window moves along each spatial axis.
 Steppings SteppingsOf(ShapeContext& context, size_t count) {
-  Steppings steppings(count);
-  const auto read = [&](Attr name, size_t per_axis, int64_t least) -> absl::Span<const int64_t> {
-    const absl::Span<const int64_t> list = context.IntsAttr(name);
+  const auto is_valid = [&](const char* name, IntSpan list, size_t per_axis, int64_t least) {
     if (!list.empty() && list.size() != per_axis * count) {
-      context.Conflict(NameOf(name), " has ", list.size(), " entries for ", count, " spatial axes");
-      return {};
+      context.Conflict(name, " has ", list.size(), " entries for ", count, " spatial axes");
+      return false;
     }
     for (const int64_t entry : list) {
       if (entry >= least && entry <= INT32_MAX) continue;
-      context.Conflict(NameOf(name), " has the entry ", entry);
-      return {};
+      context.Conflict(name, " has the entry ", entry);
+      return false;
     }
-    return list;
+    return true;
   };
-  const absl::Span<const int64_t> strides = read(Attr::kStrides, 1, 1);
-  const absl::Span<const int64_t> dilations = read(Attr::kDilations, 1, 1);
-  const absl::Span<const int64_t> pads = read(Attr::kPads, 2, INT32_MIN);
-  for (size_t i = 0; i < count; ++i) {
-    if (!strides.empty()) steppings[i].stride = strides[i];
-    if (!dilations.empty()) steppings[i].dilation = dilations[i];
-    if (pads.empty()) continue;
-    steppings[i].before = pads[i];
-    steppings[i].after = pads[i + count];
+  const WindowOp window(context);
+  Steppings steppings(count, {1, 1, 0, 0});
+  if (is_valid("strides", window.strides(), 1, 1) &&
+      is_valid("dilations", window.dilations(), 1, 1) &&
+      is_valid("pads", window.pads(), 2, INT32_MIN)) {
+    for (size_t i = 0; i < count; ++i) steppings[i] = *WindowAxisOf(window, i, count);
   }
   return steppings;
 }
 
 bool PadsToSame(const ShapeContext& context) {
-  const std::string_view mode = context.StringAttr(Attr::kAutoPad);
+  const std::string_view mode = WindowOp(context).auto_pad();
   return mode == "SAME_UPPER" || mode == "SAME_LOWER";
 }
 
 // The number of elements that a dilated kernel reaches over.
-Dim Reach(const DimMath& math, Dim kernel, const Stepping& stepping) {
+Dim Reach(const DimMath& math, Dim kernel, const WindowAxis& stepping) {
   return math.Add(math.Mul(math.Sub(kernel, 1), stepping.dilation), 1);
 }
 
 // The positions that a window takes.
-Dim Positions(const ShapeContext& context, Dim extent, Dim kernel, const Stepping& stepping) {
+Dim Positions(const ShapeContext& context, Dim extent, Dim kernel, const WindowAxis& stepping) {
   const DimMath math = context.math();
   const int64_t stride = stepping.stride;
   if (PadsToSame(context)) return CeilDiv(math, extent, stride);
   const Dim margin =
-      math.Sub(stepping.before + stepping.after + stride, Reach(math, kernel, stepping));
-  if (context.IntAttr(Attr::kCeilMode) == 0) return math.FloorDiv(math.Add(extent, margin), stride);
+      math.Sub(stepping.pad_before + stepping.pad_after + stride, Reach(math, kernel, stepping));
+  if (!WindowOp(context).ceil_mode()) return math.FloorDiv(math.Add(extent, margin), stride);
   // A last window that would start in the padding is left out.
   const Dim all = CeilDiv(math, math.Add(extent, margin), stride);
-  const Dim inside = CeilDiv(math, math.Add(extent, stepping.before), stride);
+  const Dim inside = CeilDiv(math, math.Add(extent, stepping.pad_before), stride);
   return math.Max(math.Min(all, inside), math.Sub(all, 1));
 }
 
 // The kernel's extents, from the attribute or else from the weights.
 std::optional<DimList> KernelOf(ShapeContext& context, const Type& weights) {
-  const absl::Span<const int64_t> listed = context.IntsAttr(Attr::kKernelShape);
+  const IntSpan listed = WindowOp(context).kernel_shape();
   DimList kernel(listed.begin(), listed.end());
   if (listed.empty()) {
     const int rank = weights.has_rank() ? weights.rank() : context.input(0).rank();
@@ -88,62 +80,62 @@ std::optional<DimList> KernelOf(ShapeContext& context, const Type& weights) {
   return kernel;
 }
 
+// `dims` are the batch and the channels.
+void SetWindowed(ShapeContext& context, DimList dims, Dims kernel) {
+  const Steppings steppings = SteppingsOf(context, kernel.size());
+  for (size_t i = 0; i < kernel.size(); ++i) {
+    const Dim extent = context.input(0).dim(static_cast<int64_t>(i) + 2);
+    dims.push_back(Positions(context, extent, kernel[i], steppings[i]));
+  }
+  context.SetShape(0, dims);
+  context.SetShape(PoolOp::kIndicesResult, dims);
+}
+
 void Convolve(ShapeContext& context, const Type& weights) {
   const Type& input = context.input(0);
   const std::optional<DimList> kernel = KernelOf(context, weights);
   if (!kernel) return;
-  const Dim channels = context.math().Mul(weights.dim(1), context.IntAttr(Attr::kGroup, 1));
+  const Dim channels = context.math().Mul(weights.dim(1), ConvOp(context).group());
   if (channels.is_number() && input.dim(1).is_number() && !input.dim(1).Is(channels.number())) {
     return context.Conflict("the input has ", input.dim(1).number(),
                             " channels, but the weights are for ", channels.number());
   }
-  const Steppings steppings = SteppingsOf(context, kernel->size());
-  DimList dims = {input.dim(0), weights.dim(0)};
-  for (size_t i = 0; i < kernel->size(); ++i) {
-    const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
-    dims.push_back(Positions(context, extent, (*kernel)[i], steppings[i]));
-  }
-  context.SetShape(0, dims);
+  SetWindowed(context, {input.dim(0), weights.dim(0)}, *kernel);
 }
 
-void Conv(ShapeContext& context) { Convolve(context, context.input(1)); }
-void QLinearConv(ShapeContext& context) { Convolve(context, context.input(3)); }
+void Conv(ShapeContext& context) { Convolve(context, context.input(ConvOp::kWeights)); }
+void QLinearConv(ShapeContext& context) {
+  Convolve(context, context.input(QLinearConvOp::kWeights));
+}
 
 void Pool(ShapeContext& context) {
   const Type& input = context.input(0);
   const std::optional<DimList> kernel = KernelOf(context, context.types().Unknown());
-  if (!kernel) return;
-  const Steppings steppings = SteppingsOf(context, kernel->size());
-  DimList dims = {input.dim(0), input.dim(1)};
-  for (size_t i = 0; i < kernel->size(); ++i) {
-    const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
-    dims.push_back(Positions(context, extent, (*kernel)[i], steppings[i]));
-  }
-  context.SetShape(0, dims);
-  context.SetShape(1, dims);
+  if (kernel) SetWindowed(context, {input.dim(0), input.dim(1)}, *kernel);
 }
 
 // The extent whose windows have `positions`.
-Dim Unwound(const DimMath& math, Dim positions, Dim kernel, const Stepping& stepping) {
-  const Dim margin = math.Sub(Reach(math, kernel, stepping), stepping.before + stepping.after);
+Dim Unwound(const DimMath& math, Dim positions, Dim kernel, const WindowAxis& stepping) {
+  const Dim margin =
+      math.Sub(Reach(math, kernel, stepping), stepping.pad_before + stepping.pad_after);
   return math.Add(math.Mul(math.Sub(positions, 1), stepping.stride), margin);
 }
 
 void ConvTranspose(ShapeContext& context) {
   const Type& input = context.input(0);
-  const Type& weights = context.input(1);
+  const Type& weights = context.input(ConvOp::kWeights);
   const std::optional<DimList> kernel = KernelOf(context, weights);
   if (!kernel) return;
   const DimMath math = context.math();
   context.Unify(input.dim(1), weights.dim(0));
   const size_t count = kernel->size();
   const Steppings steppings = SteppingsOf(context, count);
-  const absl::Span<const int64_t> given = context.IntsAttr(Attr::kOutputShape);
-  const absl::Span<const int64_t> extra = context.IntsAttr(Attr::kOutputPadding);
-  DimList dims = {input.dim(0), math.Mul(weights.dim(1), context.IntAttr(Attr::kGroup, 1))};
+  const IntSpan given = ConvOp(context).output_shape();
+  const IntSpan extra = ConvOp(context).output_padding();
+  DimList dims = {input.dim(0), math.Mul(weights.dim(1), ConvOp(context).group())};
   dims.resize(count + 2);
   for (size_t i = 0; i < count && (extra.empty() || extra.size() == count); ++i) {
-    const Stepping& stepping = steppings[i];
+    const WindowAxis& stepping = steppings[i];
     const Dim extent = input.dim(static_cast<int64_t>(i) + 2);
     const Dim full =
         math.Add(Unwound(math, extent, (*kernel)[i], stepping), extra.empty() ? 0 : extra[i]);
@@ -162,8 +154,9 @@ void MaxUnpool(ShapeContext& context) {
   const std::optional<DimList> kernel = KernelOf(context, context.types().Unknown());
   if (!kernel) return;
   const size_t count = kernel->size();
-  if (context.has_input(2))
-    return context.SetShape(0, context.Elements(2).value_or(DimList(count + 2)));
+  if (context.has_input(MaxUnpoolOp::kOutputShape))
+    return context.SetShape(
+        0, context.Elements(MaxUnpoolOp::kOutputShape).value_or(DimList(count + 2)));
   const Steppings steppings = SteppingsOf(context, count);
   DimList dims = {input.dim(0), input.dim(1)};
   for (size_t i = 0; i < count; ++i) {
@@ -183,32 +176,34 @@ void GlobalPool(ShapeContext& context) {
 }
 
 void MaxRoiPool(ShapeContext& context) {
-  const absl::Span<const int64_t> pooled = context.IntsAttr(Attr::kPooledShape);
+  const IntSpan pooled = MaxRoiPoolOp(context).pooled_shape();
   if (pooled.size() != 2) return context.Conflict("pooled_shape must have 2 entries");
-  context.SetShape(0, {context.input(1).dim(0), context.input(0).dim(1), pooled[0], pooled[1]});
+  context.SetShape(0, {context.input(MaxRoiPoolOp::kRois).dim(0), context.input(0).dim(1),
+                       pooled[0], pooled[1]});
 }
 
 void RoiAlign(ShapeContext& context) {
   context.RequireRank(0, 4);
-  context.SetShape(
-      0, {context.Unify(context.input(1).dim(0), context.input(2).dim(0)), context.input(0).dim(1),
-          context.IntAttr(Attr::kOutputHeight, 1), context.IntAttr(Attr::kOutputWidth, 1)});
+  const RoiAlignOp op(context);
+  const Dim count = context.Unify(context.input(RoiAlignOp::kRois).dim(0),
+                                  context.input(RoiAlignOp::kBatchIndices).dim(0));
+  context.SetShape(0, {count, context.input(0).dim(1), op.output_height(), op.output_width()});
 }
 
 void GridSample(ShapeContext& context) {
   const Type& input = context.input(0);
-  const Type& grid = context.input(1);
+  const Type& grid = context.input(GridSampleOp::kGrid);
   const int rank = std::max(input.rank(), grid.rank());
   if (rank < 3) return;
   context.RequireRank(0, rank);
-  context.RequireRank(1, rank);
+  context.RequireRank(GridSampleOp::kGrid, rank);
   DimList dims = {context.Unify(input.dim(0), grid.dim(0)), input.dim(1)};
   for (int i = 1; i < rank - 1; ++i) dims.push_back(grid.dim(i));
   context.SetShape(0, dims);
 }
 
 void AffineGrid(ShapeContext& context) {
-  std::optional<DimList> dims = context.Elements(1);
+  std::optional<DimList> dims = context.Elements(AffineGridOp::kSize);
   if (!dims) return;
   if (dims->size() != 4 && dims->size() != 5)
     return context.Conflict("size must have 4 or 5 entries");
@@ -218,9 +213,9 @@ void AffineGrid(ShapeContext& context) {
 }
 
 void Col2Im(ShapeContext& context) {
-  const std::optional<DimList> image = context.Elements(1);
+  const std::optional<DimList> image = context.Elements(Col2ImOp::kImageShape);
   if (!image) return;
-  const std::optional<DimList> block = context.Elements(2);
+  const std::optional<DimList> block = context.Elements(Col2ImOp::kBlockShape);
   const Type& input = context.input(0);
   const Dim area = block ? context.math().Product(*block) : Dim();
   DimList dims = {input.dim(0), Quotient(context, input.dim(1), area)};
@@ -265,30 +260,28 @@ void FitAspectRatio(const Type& input, const IntList& axes, bool not_larger, Dim
   }
 }
 
-std::optional<NumberList> ScalesOf(const ShapeContext& context) {
-  if (context.op() == Op::kResize) return context.Numbers(context.version() < 11 ? 1 : 2);
-  if (context.version() >= 9) return context.Numbers(1);
-  const Attribute* scales = context.FindAttribute(Attr::kScales);
-  if (scales != nullptr) return NumberList(scales->floats().begin(), scales->floats().end());
-  const Attribute* height = context.FindAttribute(Attr::kHeightScale);
-  const Attribute* width = context.FindAttribute(Attr::kWidthScale);
-  if (height == nullptr || width == nullptr) return std::nullopt;
-  return NumberList{1, 1, height->f(), width->f()};
+// Inference knows more numbers than the graph's constants.
+std::optional<NumberList> KnownScales(const ShapeContext& context) {
+  const ResizeOp resize(context);
+  if (context.version() >= 9) return context.Numbers(resize.scales_index());
+  const bool is_given =
+      resize.has_scales() || (resize.has_height_scale() && resize.has_width_scale());
+  return is_given ? ScalesOf(resize) : std::nullopt;
 }
 
 void Resize(ShapeContext& context) {
   const Type& input = context.input(0);
-  const absl::Span<const int64_t> listed = context.IntsAttr(Attr::kAxes);
-  std::optional<DimList> sizes = context.Elements(3);
-  const bool has_sizes = context.has_input(3) && !(sizes && sizes->empty());
-  const std::string_view policy = context.StringAttr(Attr::kKeepAspectRatioPolicy, "stretch");
+  const IntSpan listed = ResizeOp(context).axes();
+  std::optional<DimList> sizes = context.Elements(ResizeOp::kSizes);
+  const bool has_sizes = context.has_input(ResizeOp::kSizes) && !(sizes && sizes->empty());
+  const std::string_view policy = ResizeOp(context).keep_aspect_ratio_policy();
   if (!input.has_rank() && has_sizes && sizes && listed.empty() && policy == "stretch") {
     return context.SetShape(0, *sizes);
   }
   if (!AxisMask(context, listed, input.rank())) return;
   IntList axes(listed.begin(), listed.end());
   for (int i = 0; listed.empty() && i < input.rank(); ++i) axes.push_back(i);
-  const std::optional<NumberList> scales = has_sizes ? std::nullopt : ScalesOf(context);
+  const std::optional<NumberList> scales = has_sizes ? std::nullopt : KnownScales(context);
   const size_t count = has_sizes && sizes ? sizes->size() : scales ? scales->size() : axes.size();
   if (count != axes.size()) {
     return context.Conflict("it has ", count, " sizes or scales for ", axes.size(), " axes");
