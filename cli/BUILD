@@ -64,12 +64,12 @@ graft_library(
     hdrs = ["verbs/list.h"],
     implementation_deps = [
         "//passes/engine:pass_names",
+        "//serialization/files",
         "//verbs",
     ],
     deps = [
         ":command",
         "//io",
-        "//io:replace",
         "//ir",
         "//ops:inference",
         "//passes:convert_opset",
@@ -110,6 +110,7 @@ graft_library(
     ],
     exceptions = True,  # CLI11 throws.
     linkopts = ["-pthread"],
+    implementation_deps = ["//serialization/files"],
     deps = [
         ":extensions",
         "//ir",

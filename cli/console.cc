@@ -1,8 +1,5 @@
 #include "graft/cli/console.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
@@ -14,27 +11,12 @@
 #include <thread>
 
 #include "graft/ir/strings.h"
+#include "graft/serialization/files/file.h"
 
 namespace graft::cli {
 namespace {
 
 constexpr size_t kMaxPendingBytes = size_t{64} << 10;
-
-// Unlike stdio, it waits for room in a descriptor that the parent has made non-blocking.
-bool WriteAll(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(fd, text.data(), text.size());
-    if (count >= 0) {
-      text.remove_prefix(static_cast<size_t>(count));
-    } else if (errno == EAGAIN) {
-      pollfd room = {fd, POLLOUT, 0};
-      poll(&room, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
 
 }  // namespace
 
@@ -100,13 +82,13 @@ absl::Status Console::Write(std::string_view text) {
 
 absl::Status Console::Flush() {
   ticker_.reset();
-  const int error = WriteAll(STDOUT_FILENO, pending_) ? 0 : errno;
+  const int error = WriteAll(kStandardOutput, pending_) ? 0 : errno;
   pending_.clear();
   if (error == 0) return absl::OkStatus();
   return absl::DataLossError(StrCat("standard output: cannot write: ", std::strerror(error)));
 }
 
-bool Console::OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+bool Console::OutputIsTerminal() { return IsTerminal(kStandardOutput); }
 
 void Console::Summarize(std::string_view lines) {
   if (!quiet) Report(lines);
@@ -120,14 +102,14 @@ void Console::Report(std::string_view lines) {
     StrAppend(escaped, Printable(lines.substr(0, end)), "\n");
     lines.remove_prefix(std::min(end + 1, lines.size()));
   }
-  WriteAll(STDERR_FILENO, escaped);
+  WriteAll(kStandardError, escaped);
 }
 
 void Console::Warn(std::string_view message) { Report(StrCat("graft: ", message)); }
 
 void Console::Stage(std::string_view name) {
   if (ticker_ == nullptr) {
-    if (quiet || isatty(STDERR_FILENO) == 0) return;
+    if (quiet || !IsTerminal(kStandardError)) return;
     ticker_ = std::make_unique<Ticker>();
   }
   ticker_->Show(name);

@@ -14,8 +14,8 @@
 #include "graft/cli/census.h"
 #include "graft/cli/json.h"
 #include "graft/io/io.h"
-#include "graft/io/replace.h"
 #include "graft/ir/status.h"
+#include "graft/serialization/files/replace.h"
 
 namespace graft::cli {
 namespace {

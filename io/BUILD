@@ -3,20 +3,6 @@ load("//bazel:defs.bzl", "graft_library", "graft_test")
 package(default_visibility = ["//visibility:private"])
 
 graft_library(
-    name = "replace",
-    srcs = ["replace.cc"],
-    hdrs = ["replace.h"],
-    visibility = ["//cli:__pkg__"],
-    deps = [
-        "//ir",
-        "//serialization/files",
-        "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status",
-        "@abseil-cpp//absl/status:statusor",
-    ],
-)
-
-graft_library(
     name = "io",
     srcs = [
         "caffe2_files.cc",
@@ -30,7 +16,6 @@ graft_library(
     ],
     hdrs = ["io.h"],
     implementation_deps = [
-        ":replace",
         "//ir:access",
         "//printer",
         "//printer:parser",

@@ -1,11 +1,11 @@
 #include "graft/io/caffe2_files.h"
 
-#include "graft/io/replace.h"
 #include "graft/io/sniff.h"
 #include "graft/ir/status.h"
 #include "graft/serialization/caffe2/caffe2.h"
 #include "graft/serialization/caffe2/schema.h"
 #include "graft/serialization/files/file.h"
+#include "graft/serialization/files/replace.h"
 #include "graft/serialization/textproto/textproto.h"
 #include "graft/serialization/wire/schema.h"
 

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -138,7 +136,7 @@ absl::Status CheckTensor(const Tensor& tensor, std::string_view name) {
 
 ModelOr Load(const std::string& path, const LoadOptions& options) {
   if (path == "-")
-    return Loader("standard input", "", options).FromStream(STDIN_FILENO, options.format);
+    return Loader("standard input", "", options).FromStream(kStandardInput, options.format);
   GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
   const Format format = options.format.value_or(FormatOf(path));
   Loader loader(path, path, options);

@@ -1,7 +1,3 @@
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +9,6 @@
 #include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/message_depth.h"
-#include "graft/io/replace.h"
 #include "graft/ir/access.h"
 #include "graft/ir/settle.h"
 #include "graft/ir/status.h"
@@ -21,6 +16,7 @@
 #include "graft/printer/printer.h"
 #include "graft/serialization/files/file.h"
 #include "graft/serialization/files/path.h"
+#include "graft/serialization/files/replace.h"
 #include "graft/serialization/files/sink.h"
 #include "graft/serialization/onnx/data_folder.h"
 #include "graft/serialization/onnx/data_layout.h"
@@ -49,8 +45,8 @@ absl::Status PrintTo(Sink& sink, Model& model, bool embed) {
 // A pipe or a device is written into, not replaced. So is /dev/stdout, wherever it leads.
 bool IsStream(const std::string& path) {
   if (path == "-" || FolderOf(path) == "/dev/" || FolderOf(path) == "/dev/fd/") return true;
-  struct stat status;
-  return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
+  const std::optional<FileStamp> stamp = FileStamp::Of(path);
+  return stamp && !stamp->is_regular;
 }
 
 // Writes one ONNX model to a path or to a stream.
@@ -219,9 +215,7 @@ void NoticeMisleadingName(const std::string& path, const SaveOptions& options) {
 
 absl::Status WriteAnywhere(Saver& saver, const std::string& path) {
   if (!saver.is_stream()) return saver.WriteToPath();
-  const Descriptor stream(path == "-"
-                              ? dup(STDOUT_FILENO)
-                              : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY));
+  const Descriptor stream = OpenStream(path);
   const std::string name = path == "-" ? "standard output" : path;
   if (!stream) return FileError("write", name);
   Sink sink(stream.get(), name);

@@ -26,6 +26,7 @@ graft_library(
         exclude = _PRIVATE_HEADERS,
     ),
     implementation_deps = [
+        "//serialization/files:system",
         "@abseil-cpp//absl/hash",
         "@abseil-cpp//absl/strings",
     ],

@@ -1,15 +1,16 @@
 #include "graft/ir/arena.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
+
+#include "graft/serialization/files/system.h"
 
 namespace graft {
 namespace {
 
+using os::kHugePage;
+
 constexpr size_t kFirstBlock = size_t{16} << 10;
 constexpr size_t kLargestBlock = size_t{32} << 20;
-constexpr size_t kHugePage = size_t{2} << 20;
 // Clearing one huge page takes about as long as faulting in this much in small ones.
 constexpr size_t kWorthHugePages = size_t{256} << 10;
 
@@ -36,9 +37,7 @@ void Arena::Expect(size_t bytes) {
   size_t size = std::max(bytes + sizeof(Block), std::clamp(reserved_, kFirstBlock, kLargestBlock));
   if (size >= kWorthHugePages) size = (size + kHugePage - 1) / kHugePage * kHugePage;
   char* memory = static_cast<char*>(::operator new(size, AlignmentFor(size)));
-#ifdef MADV_HUGEPAGE
-  if (size >= kHugePage) madvise(memory, size, MADV_HUGEPAGE);
-#endif
+  if (size >= kHugePage) os::AdviseHugePages(memory, size);
   blocks_ = new (memory) Block{blocks_, size};
   reserved_ += size;
   next_ = memory + sizeof(Block);

@@ -9,14 +9,16 @@ package(default_visibility = [
 graft_library(
     name = "schema",
     srcs = ["schema.cc"],
-    hdrs = ["schema.h"],
+    hdrs = [
+        "fields.h",
+        "schema.h",
+    ],
     deps = ["//serialization/wire"],
 )
 
 graft_library(
     name = "caffe2",
     srcs = [
-        "fields.h",
         "op_reader.cc",
         "op_reader.h",
         "reader.cc",
@@ -25,7 +27,10 @@ graft_library(
         "writer.cc",
     ],
     hdrs = ["caffe2.h"],
-    implementation_deps = ["//ir/caffe2"],
+    implementation_deps = [
+        ":schema",
+        "//ir/caffe2",
+    ],
     deps = [
         "//ir",
         "//ir:rider_contents",

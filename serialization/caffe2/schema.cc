@@ -1,11 +1,18 @@
 // The fields of Caffe2's NetDef, as of PyTorch 1.10.
+// Those that the reader and the writer name have their numbers in fields.h.
 
 #include "graft/serialization/wire/schema.h"
 
+#include "graft/serialization/caffe2/fields.h"
 #include "graft/serialization/caffe2/schema.h"
 
 namespace graft::wire {
 namespace {
+
+using caffe2::ArgField;
+using caffe2::NetField;
+using caffe2::OpField;
+using caffe2::TensorField;
 
 constexpr EnumValue kDataType[] = {
     {"UNDEFINED", 0},
@@ -42,13 +49,13 @@ constexpr FieldSchema kTensorSegmentFields[] = {
 constexpr MessageSchema kTensorSegment = {"TensorProto.Segment", kTensorSegmentFields};
 
 constexpr FieldSchema kTensorFields[] = {
-    {"dims", 1, Kind::kInt64, Label::kRepeated},
-    FieldSchema{"data_type", 2, Kind::kEnum}.WithNames(kDataType),
+    {"dims", TensorField::kDims, Kind::kInt64, Label::kRepeated},
+    FieldSchema{"data_type", TensorField::kDataType, Kind::kEnum}.WithNames(kDataType),
     {"float_data", 3, Kind::kFloat, Label::kPacked},
     {"int32_data", 4, Kind::kInt32, Label::kPacked},
     {"byte_data", 5, Kind::kString},
     {"string_data", 6, Kind::kString, Label::kRepeated},
-    {"name", 7, Kind::kString},
+    {"name", TensorField::kName, Kind::kString},
     {"device_detail", 8, Kind::kMessage, Label::kOptional, &kDeviceOption},
     {"double_data", 9, Kind::kDouble, Label::kPacked},
     {"int64_data", 10, Kind::kInt64, Label::kPacked},
@@ -75,30 +82,30 @@ constexpr FieldSchema kQTensorFields[] = {
 constexpr MessageSchema kQTensor = {"QTensorProto", kQTensorFields};
 
 constexpr FieldSchema kArgumentFields[] = {
-    {"name", 1, Kind::kString},
-    {"f", 2, Kind::kFloat},
-    {"i", 3, Kind::kInt64},
-    {"s", 4, Kind::kString},
-    {"floats", 5, Kind::kFloat, Label::kRepeated},
-    {"ints", 6, Kind::kInt64, Label::kRepeated},
-    {"strings", 7, Kind::kString, Label::kRepeated},
-    {"n", 8, Kind::kMessage, Label::kOptional, &kNetDef},
-    {"nets", 9, Kind::kMessage, Label::kRepeated, &kNetDef},
-    {"t", 10, Kind::kMessage, Label::kOptional, &kTensor},
-    {"tensors", 11, Kind::kMessage, Label::kRepeated, &kTensor},
+    {"name", ArgField::kName, Kind::kString},
+    {"f", ArgField::kF, Kind::kFloat},
+    {"i", ArgField::kI, Kind::kInt64},
+    {"s", ArgField::kS, Kind::kString},
+    {"floats", ArgField::kFloats, Kind::kFloat, Label::kRepeated},
+    {"ints", ArgField::kInts, Kind::kInt64, Label::kRepeated},
+    {"strings", ArgField::kStrings, Kind::kString, Label::kRepeated},
+    {"n", ArgField::kN, Kind::kMessage, Label::kOptional, &kNetDef},
+    {"nets", ArgField::kNets, Kind::kMessage, Label::kRepeated, &kNetDef},
+    {"t", ArgField::kT, Kind::kMessage, Label::kOptional, &kTensor},
+    {"tensors", ArgField::kTensors, Kind::kMessage, Label::kRepeated, &kTensor},
     {"qtensors", 12, Kind::kMessage, Label::kRepeated, &kQTensor},
 };
 constexpr MessageSchema kArgument = {"Argument", kArgumentFields};
 
 constexpr FieldSchema kOperatorDefFields[] = {
-    {"input", 1, Kind::kString, Label::kRepeated},
-    {"output", 2, Kind::kString, Label::kRepeated},
-    {"name", 3, Kind::kString},
-    {"type", 4, Kind::kString},
-    {"arg", 5, Kind::kMessage, Label::kRepeated, &kArgument},
+    {"input", OpField::kInput, Kind::kString, Label::kRepeated},
+    {"output", OpField::kOutput, Kind::kString, Label::kRepeated},
+    {"name", OpField::kName, Kind::kString},
+    {"type", OpField::kType, Kind::kString},
+    {"arg", OpField::kArg, Kind::kMessage, Label::kRepeated, &kArgument},
     {"device_option", 6, Kind::kMessage, Label::kOptional, &kDeviceOption},
     {"engine", 7, Kind::kString},
-    {"control_input", 8, Kind::kString, Label::kRepeated},
+    {"control_input", OpField::kControlInput, Kind::kString, Label::kRepeated},
     {"is_gradient_op", 9, Kind::kBool},
     {"debug_info", 10, Kind::kString},
     {"domain", 11, Kind::kString},
@@ -127,14 +134,14 @@ constexpr FieldSchema kPartitionInfoFields[] = {
 constexpr MessageSchema kPartitionInfo = {"PartitionInfo", kPartitionInfoFields};
 
 constexpr FieldSchema kNetDefFields[] = {
-    {"name", 1, Kind::kString},
-    {"op", 2, Kind::kMessage, Label::kRepeated, &kOperatorDef},
+    {"name", NetField::kName, Kind::kString},
+    {"op", NetField::kOp, Kind::kMessage, Label::kRepeated, &kOperatorDef},
     {"type", 3, Kind::kString},
     {"num_workers", 4, Kind::kInt32},
     {"device_option", 5, Kind::kMessage, Label::kOptional, &kDeviceOption},
-    {"arg", 6, Kind::kMessage, Label::kRepeated, &kArgument},
-    {"external_input", 7, Kind::kString, Label::kRepeated},
-    {"external_output", 8, Kind::kString, Label::kRepeated},
+    {"arg", NetField::kArg, Kind::kMessage, Label::kRepeated, &kArgument},
+    {"external_input", NetField::kExternalInput, Kind::kString, Label::kRepeated},
+    {"external_output", NetField::kExternalOutput, Kind::kString, Label::kRepeated},
     {"partition_info", 9, Kind::kMessage, Label::kRepeated, &kPartitionInfo},
 };
 const MessageSchema kNetDef = {"NetDef", kNetDefFields};

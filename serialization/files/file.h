@@ -39,6 +39,20 @@ class Descriptor {
   int fd_;
 };
 
+inline constexpr int kStandardInput = 0;
+inline constexpr int kStandardOutput = 1;
+inline constexpr int kStandardError = 2;
+
+bool IsTerminal(int fd);
+
+// Unlike stdio, these two wait on a descriptor that its owner has made non-blocking. After an error
+// they return nothing or false, with errno set. The count is 0 at the end of the input.
+std::optional<size_t> ReadSome(int fd, char* out, size_t size);
+bool WriteAll(int fd, std::string_view bytes);
+
+// A pipe or a device to write into; "-" is standard output. Empty, with errno set, if that fails.
+Descriptor OpenStream(const std::string& path);
+
 // Which file something is, whatever the path to it.
 struct FileId {
   // Follows symbolic links. Empty if there is no such file.
@@ -54,6 +68,9 @@ struct FileId {
 
 // A file at one moment: any later write gives it another stamp.
 struct FileStamp {
+  // Follows symbolic links. Empty, with errno set, if there is no such file.
+  static std::optional<FileStamp> Of(const std::string& path);
+
   explicit FileStamp(const struct stat& status);
 
   bool operator==(const FileStamp& other) const {
@@ -63,16 +80,19 @@ struct FileStamp {
   FileId id;
   uint64_t size;
   uint64_t modified_ns;
+  bool is_regular;
 };
 
 // A file as it was when opened. It is never mapped, so a later change cannot raise a signal, and
 // each read is checked, so it cannot yield other bytes. Threads may share one.
 class InputFile {
  public:
-  static absl::StatusOr<InputFile> Open(const std::string& path, int extra_flags = 0);
+  static absl::StatusOr<InputFile> Open(const std::string& path);
+  // Fails unless `path` is still the file of this stamp.
+  static absl::StatusOr<InputFile> Reopen(const std::string& path, const FileStamp& stamp);
 
   // Only a regular file has a size, and can be read at an offset.
-  bool is_regular() const { return is_regular_; }
+  bool is_regular() const { return stamp_.is_regular; }
   uint64_t size() const { return stamp_.size; }
   const FileStamp& stamp() const { return stamp_; }
   const std::string& path() const { return path_; }
@@ -83,16 +103,14 @@ class InputFile {
   absl::Status CheckUnchanged() const;
 
  private:
+  static absl::StatusOr<InputFile> OpenWith(const std::string& path, int extra_flags);
+
   InputFile(Descriptor fd, std::string path, const struct stat& status)
-      : fd_(std::move(fd)),
-        path_(std::move(path)),
-        stamp_(status),
-        is_regular_(S_ISREG(status.st_mode)) {}
+      : fd_(std::move(fd)), path_(std::move(path)), stamp_(status) {}
 
   Descriptor fd_;
   std::string path_;
   FileStamp stamp_;
-  bool is_regular_;
 };
 
 // The error for a file that is no longer what it was when its model was loaded.

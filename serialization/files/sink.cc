@@ -1,11 +1,6 @@
 #include "graft/serialization/files/sink.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -13,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "graft/serialization/files/file.h"
+#include "graft/serialization/files/system.h"
 
 namespace graft {
 
@@ -43,13 +39,7 @@ void Sink::Splice(const InputFile& file, uint64_t offset, uint64_t size) {
 
 uint64_t Sink::CopyInKernel(const InputFile& file, uint64_t offset, uint64_t size) {
   Flush();
-  uint64_t done = 0;
-  while (done < size && ok()) {
-    auto from = static_cast<off_t>(offset + done);
-    const ssize_t count = copy_file_range(file.fd(), &from, fd_, nullptr, size - done, 0);
-    if (count <= 0) break;  // If this is a real error, plain reads and writes will name it.
-    done += static_cast<uint64_t>(count);
-  }
+  const uint64_t done = ok() ? os::CopyRange(file.fd(), offset, size, fd_) : 0;
   flushed_ += done;
   Update(file.CheckUnchanged());
   return done;
@@ -63,11 +53,9 @@ void Sink::Expect(uint64_t size) {
   }
 }
 
-// Only a hint: allocating blocks at once is cheaper than page by page.
 void Sink::AllocateUpTo(uint64_t end) {
   if (end <= allocated_) return;
-  fallocate(fd_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(allocated_),
-            static_cast<off_t>(end - allocated_));
+  os::Preallocate(fd_, allocated_, end - allocated_);
   allocated_ = end;
 }
 
@@ -94,17 +82,7 @@ void Sink::Send(std::string_view bytes) {
     return;
   }
   if (flushed_ > kBufferBytes / 2) AllocateUpTo(flushed_);
-  while (!bytes.empty() && ok()) {
-    const ssize_t count = write(fd_, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<size_t>(count));
-    } else if (errno == EAGAIN) {  // The descriptor is another's, and does not block.
-      pollfd room = {fd_, POLLOUT, 0};
-      poll(&room, 1, -1);
-    } else if (errno != EINTR) {
-      status_ = FileError("write", name_);
-    }
-  }
+  if (ok() && !WriteAll(fd_, bytes)) status_ = FileError("write", name_);
 }
 
 }  // namespace graft

@@ -9,7 +9,10 @@ package(default_visibility = [
 graft_library(
     name = "schema",
     srcs = ["schema.cc"],
-    hdrs = ["schema.h"],
+    hdrs = [
+        "fields.h",
+        "schema.h",
+    ],
     deps = ["//serialization/wire"],
 )
 
@@ -20,7 +23,6 @@ graft_library(
         "attribute_reader.h",
         "data_folder.cc",
         "data_layout.cc",
-        "fields.h",
         "graph_reader.cc",
         "graph_reader.h",
         "reader.cc",

@@ -1,8 +1,5 @@
 #include "graft/serialization/onnx/data_folder.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -45,9 +42,7 @@ class DataFile::OpenFiles {
     for (const std::shared_ptr<const InputFile>& file : files_) {
       if (file != nullptr && file->stamp() == stamp) return file;
     }
-    // Whatever has been put in its place since is told by its stamp, and must not block us.
-    GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path, O_NOFOLLOW | O_NONBLOCK));
-    if (!(file.stamp() == stamp)) return ChangedFileError(path);
+    GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Reopen(path, stamp));
     return files_[num_opened_++ % files_.size()] = std::make_shared<InputFile>(std::move(file));
   }
 
@@ -147,19 +142,17 @@ absl::Status DataFolder::Locate(DataFile& file) {
   }
   const std::string path = location[0] == '/' ? location : StrCat(FolderOf(model_path_), location);
   std::optional<std::string> real_path = RealPath(path);
-  struct stat status;
-  if (!real_path || stat(real_path->c_str(), &status) != 0) {
-    return FileError("read the data file", path);
-  }
+  const std::optional<FileStamp> stamp = real_path ? FileStamp::Of(*real_path) : std::nullopt;
+  if (!stamp) return FileError("read the data file", path);
   if (!trust_paths_ && !IsBelow(*real_path, folder_) && !IsBelow(*real_path, real_folder_)) {
     return Invalid("the data file ", Printable(path),
                    " is a link that leads outside the model's folder", kTrustHint);
   }
-  if (!S_ISREG(status.st_mode)) {
+  if (!stamp->is_regular) {
     return Invalid("the data file ", Printable(path), " is not a regular file");
   }
   file.real_path_ = *std::move(real_path);
-  file.stamp_.emplace(status);
+  file.stamp_ = stamp;
   return absl::OkStatus();
 }
 

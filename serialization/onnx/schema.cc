@@ -1,12 +1,26 @@
 // The fields of ONNX's ModelProto, as of IR version 13. Element types were enums in its first
 // versions, so old text spells them by name.
+// Those that the reader and the writer name have their numbers in fields.h.
 
 #include "graft/serialization/wire/schema.h"
 
+#include "graft/serialization/onnx/fields.h"
 #include "graft/serialization/onnx/schema.h"
 
 namespace graft::wire {
 namespace {
+
+using onnx::AttributeField;
+using onnx::FunctionField;
+using onnx::GraphField;
+using onnx::ModelField;
+using onnx::NodeField;
+using onnx::PairField;
+using onnx::SparseField;
+using onnx::TensorField;
+using onnx::TypeField;
+using onnx::TypePartField;
+using onnx::ValueInfoField;
 
 constexpr EnumValue kAttributeType[] = {
     {"UNDEFINED", 0},      {"FLOAT", 1},           {"INT", 2},
@@ -36,8 +50,8 @@ extern const MessageSchema kGraph;
 extern const MessageSchema kType;
 
 constexpr FieldSchema kOperatorSetIdFields[] = {
-    {"domain", 1, Kind::kString},
-    {"version", 2, Kind::kInt64},
+    {"domain", PairField::kKey, Kind::kString},
+    {"version", PairField::kValue, Kind::kInt64},
 };
 constexpr MessageSchema kOperatorSetId = {"OperatorSetIdProto", kOperatorSetIdFields};
 
@@ -48,114 +62,124 @@ constexpr FieldSchema kTensorSegmentFields[] = {
 constexpr MessageSchema kTensorSegment = {"TensorProto.Segment", kTensorSegmentFields};
 
 constexpr FieldSchema kStringStringEntryFields[] = {
-    {"key", 1, Kind::kString},
-    {"value", 2, Kind::kString},
+    {"key", PairField::kKey, Kind::kString},
+    {"value", PairField::kValue, Kind::kString},
 };
 constexpr MessageSchema kStringStringEntry = {"StringStringEntryProto", kStringStringEntryFields};
 
 constexpr FieldSchema kTensorFields[] = {
-    {"dims", 1, Kind::kInt64, Label::kRepeated},
-    FieldSchema{"data_type", 2, Kind::kInt32}.WithNames(kDataType),
+    {"dims", TensorField::kDims, Kind::kInt64, Label::kRepeated},
+    FieldSchema{"data_type", TensorField::kElement, Kind::kInt32}.WithNames(kDataType),
     {"segment", 3, Kind::kMessage, Label::kOptional, &kTensorSegment},
-    FieldSchema{"float_data", 4, Kind::kFloat, Label::kPacked}.WithWeights(),
-    FieldSchema{"int32_data", 5, Kind::kInt32, Label::kPacked}.WithWeights(),
-    {"string_data", 6, Kind::kString, Label::kRepeated},
-    FieldSchema{"int64_data", 7, Kind::kInt64, Label::kPacked}.WithWeights(),
-    {"name", 8, Kind::kString},
-    FieldSchema{"raw_data", 9, Kind::kString}.WithWeights(),
-    FieldSchema{"double_data", 10, Kind::kDouble, Label::kPacked}.WithWeights(),
-    FieldSchema{"uint64_data", 11, Kind::kUint64, Label::kPacked}.WithWeights(),
+    FieldSchema{"float_data", TensorField::kFloats, Kind::kFloat, Label::kPacked}.WithWeights(),
+    FieldSchema{"int32_data", TensorField::kInt32s, Kind::kInt32, Label::kPacked}.WithWeights(),
+    {"string_data", TensorField::kStrings, Kind::kString, Label::kRepeated},
+    FieldSchema{"int64_data", TensorField::kInt64s, Kind::kInt64, Label::kPacked}.WithWeights(),
+    {"name", TensorField::kName, Kind::kString},
+    FieldSchema{"raw_data", TensorField::kRaw, Kind::kString}.WithWeights(),
+    FieldSchema{"double_data", TensorField::kDoubles, Kind::kDouble, Label::kPacked}.WithWeights(),
+    FieldSchema{"uint64_data", TensorField::kUint64s, Kind::kUint64, Label::kPacked}.WithWeights(),
     {"doc_string", 12, Kind::kString},
-    {"external_data", 13, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
-    FieldSchema{"data_location", 14, Kind::kEnum}.WithNames(kDataLocation),
+    {"external_data", TensorField::kExternalData, Kind::kMessage, Label::kRepeated,
+     &kStringStringEntry},
+    FieldSchema{"data_location", TensorField::kDataLocation, Kind::kEnum}.WithNames(kDataLocation),
     {"metadata_props", 16, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
 };
 constexpr MessageSchema kTensor = {"TensorProto", kTensorFields};
 
 constexpr FieldSchema kSparseTensorFields[] = {
-    FieldSchema{"values", 1, Kind::kMessage, Label::kOptional, &kTensor}.WithWeights(),
-    FieldSchema{"indices", 2, Kind::kMessage, Label::kOptional, &kTensor}.WithWeights(),
-    {"dims", 3, Kind::kInt64, Label::kRepeated},
+    FieldSchema{"values", SparseField::kValues, Kind::kMessage, Label::kOptional, &kTensor}
+        .WithWeights(),
+    FieldSchema{"indices", SparseField::kIndices, Kind::kMessage, Label::kOptional, &kTensor}
+        .WithWeights(),
+    {"dims", SparseField::kDims, Kind::kInt64, Label::kRepeated},
 };
 constexpr MessageSchema kSparseTensor = {"SparseTensorProto", kSparseTensorFields};
 
 constexpr FieldSchema kTensorShapeDimensionFields[] = {
-    {"dim_value", 1, Kind::kInt64, Label::kOneof},
-    {"dim_param", 2, Kind::kString, Label::kOneof},
+    {"dim_value", TypePartField::kDimValue, Kind::kInt64, Label::kOneof},
+    {"dim_param", TypePartField::kDimParam, Kind::kString, Label::kOneof},
     {"denotation", 3, Kind::kString},
 };
 constexpr MessageSchema kTensorShapeDimension = {"TensorShapeProto.Dimension",
                                                  kTensorShapeDimensionFields};
 
 constexpr FieldSchema kTensorShapeFields[] = {
-    {"dim", 1, Kind::kMessage, Label::kRepeated, &kTensorShapeDimension},
+    {"dim", TypePartField::kDim, Kind::kMessage, Label::kRepeated, &kTensorShapeDimension},
 };
 constexpr MessageSchema kTensorShape = {"TensorShapeProto", kTensorShapeFields};
 
 constexpr FieldSchema kTypeTensorFields[] = {
-    FieldSchema{"elem_type", 1, Kind::kInt32}.WithNames(kDataType),
-    {"shape", 2, Kind::kMessage, Label::kOptional, &kTensorShape},
+    FieldSchema{"elem_type", TypePartField::kElement, Kind::kInt32}.WithNames(kDataType),
+    {"shape", TypePartField::kShape, Kind::kMessage, Label::kOptional, &kTensorShape},
 };
 constexpr MessageSchema kTypeTensor = {"TypeProto.Tensor", kTypeTensorFields};
 
 constexpr FieldSchema kTypeSequenceFields[] = {
-    {"elem_type", 1, Kind::kMessage, Label::kOptional, &kType},
+    {"elem_type", TypePartField::kInner, Kind::kMessage, Label::kOptional, &kType},
 };
 constexpr MessageSchema kTypeSequence = {"TypeProto.Sequence", kTypeSequenceFields};
 
 constexpr FieldSchema kTypeMapFields[] = {
-    FieldSchema{"key_type", 1, Kind::kInt32}.WithNames(kDataType),
-    {"value_type", 2, Kind::kMessage, Label::kOptional, &kType},
+    FieldSchema{"key_type", TypePartField::kElement, Kind::kInt32}.WithNames(kDataType),
+    {"value_type", TypePartField::kMapValue, Kind::kMessage, Label::kOptional, &kType},
 };
 constexpr MessageSchema kTypeMap = {"TypeProto.Map", kTypeMapFields};
 
 constexpr FieldSchema kTypeOptionalFields[] = {
-    {"elem_type", 1, Kind::kMessage, Label::kOptional, &kType},
+    {"elem_type", TypePartField::kInner, Kind::kMessage, Label::kOptional, &kType},
 };
 constexpr MessageSchema kTypeOptional = {"TypeProto.Optional", kTypeOptionalFields};
 
 constexpr FieldSchema kTypeSparseTensorFields[] = {
-    FieldSchema{"elem_type", 1, Kind::kInt32}.WithNames(kDataType),
-    {"shape", 2, Kind::kMessage, Label::kOptional, &kTensorShape},
+    FieldSchema{"elem_type", TypePartField::kElement, Kind::kInt32}.WithNames(kDataType),
+    {"shape", TypePartField::kShape, Kind::kMessage, Label::kOptional, &kTensorShape},
 };
 constexpr MessageSchema kTypeSparseTensor = {"TypeProto.SparseTensor", kTypeSparseTensorFields};
 
 constexpr FieldSchema kTypeOpaqueFields[] = {
-    {"domain", 1, Kind::kString},
-    {"name", 2, Kind::kString},
+    {"domain", TypePartField::kOpaqueDomain, Kind::kString},
+    {"name", TypePartField::kOpaqueName, Kind::kString},
 };
 constexpr MessageSchema kTypeOpaque = {"TypeProto.Opaque", kTypeOpaqueFields};
 
 constexpr FieldSchema kTypeFields[] = {
-    {"tensor_type", 1, Kind::kMessage, Label::kOneof, &kTypeTensor},
-    {"sequence_type", 4, Kind::kMessage, Label::kOneof, &kTypeSequence},
-    {"map_type", 5, Kind::kMessage, Label::kOneof, &kTypeMap},
+    {"tensor_type", TypeField::kTensor, Kind::kMessage, Label::kOneof, &kTypeTensor},
+    {"sequence_type", TypeField::kSequence, Kind::kMessage, Label::kOneof, &kTypeSequence},
+    {"map_type", TypeField::kMap, Kind::kMessage, Label::kOneof, &kTypeMap},
     {"denotation", 6, Kind::kString},
-    {"opaque_type", 7, Kind::kMessage, Label::kOneof, &kTypeOpaque},
-    {"sparse_tensor_type", 8, Kind::kMessage, Label::kOneof, &kTypeSparseTensor},
-    {"optional_type", 9, Kind::kMessage, Label::kOneof, &kTypeOptional},
+    {"opaque_type", TypeField::kOpaque, Kind::kMessage, Label::kOneof, &kTypeOpaque},
+    {"sparse_tensor_type", TypeField::kSparseTensor, Kind::kMessage, Label::kOneof,
+     &kTypeSparseTensor},
+    {"optional_type", TypeField::kOptional, Kind::kMessage, Label::kOneof, &kTypeOptional},
 };
 const MessageSchema kType = {"TypeProto", kTypeFields};
 
 constexpr FieldSchema kAttributeFields[] = {
-    {"name", 1, Kind::kString},
-    {"f", 2, Kind::kFloat},
-    {"i", 3, Kind::kInt64},
-    {"s", 4, Kind::kString},
-    FieldSchema{"t", 5, Kind::kMessage, Label::kOptional, &kTensor}.WithWeights(),
-    FieldSchema{"g", 6, Kind::kMessage, Label::kOptional, &kGraph}.WithWeights(),
-    {"floats", 7, Kind::kFloat, Label::kRepeated},
-    {"ints", 8, Kind::kInt64, Label::kRepeated},
-    {"strings", 9, Kind::kString, Label::kRepeated},
-    FieldSchema{"tensors", 10, Kind::kMessage, Label::kRepeated, &kTensor}.WithWeights(),
-    FieldSchema{"graphs", 11, Kind::kMessage, Label::kRepeated, &kGraph}.WithWeights(),
+    {"name", AttributeField::kName, Kind::kString},
+    {"f", AttributeField::kFloat, Kind::kFloat},
+    {"i", AttributeField::kInt, Kind::kInt64},
+    {"s", AttributeField::kString, Kind::kString},
+    FieldSchema{"t", AttributeField::kTensor, Kind::kMessage, Label::kOptional, &kTensor}
+        .WithWeights(),
+    FieldSchema{"g", AttributeField::kGraph, Kind::kMessage, Label::kOptional, &kGraph}
+        .WithWeights(),
+    {"floats", AttributeField::kFloats, Kind::kFloat, Label::kRepeated},
+    {"ints", AttributeField::kInts, Kind::kInt64, Label::kRepeated},
+    {"strings", AttributeField::kStrings, Kind::kString, Label::kRepeated},
+    FieldSchema{"tensors", AttributeField::kTensors, Kind::kMessage, Label::kRepeated, &kTensor}
+        .WithWeights(),
+    FieldSchema{"graphs", AttributeField::kGraphs, Kind::kMessage, Label::kRepeated, &kGraph}
+        .WithWeights(),
     {"doc_string", 13, Kind::kString},
-    {"tp", 14, Kind::kMessage, Label::kOptional, &kType},
-    {"type_protos", 15, Kind::kMessage, Label::kRepeated, &kType},
-    FieldSchema{"type", 20, Kind::kEnum}.WithNames(kAttributeType),
-    {"ref_attr_name", 21, Kind::kString},
-    {"sparse_tensor", 22, Kind::kMessage, Label::kOptional, &kSparseTensor},
-    {"sparse_tensors", 23, Kind::kMessage, Label::kRepeated, &kSparseTensor},
+    {"tp", AttributeField::kType, Kind::kMessage, Label::kOptional, &kType},
+    {"type_protos", AttributeField::kTypes, Kind::kMessage, Label::kRepeated, &kType},
+    FieldSchema{"type", AttributeField::kKind, Kind::kEnum}.WithNames(kAttributeType),
+    {"ref_attr_name", AttributeField::kReference, Kind::kString},
+    {"sparse_tensor", AttributeField::kSparseTensor, Kind::kMessage, Label::kOptional,
+     &kSparseTensor},
+    {"sparse_tensors", AttributeField::kSparseTensors, Kind::kMessage, Label::kRepeated,
+     &kSparseTensor},
 };
 constexpr MessageSchema kAttribute = {"AttributeProto", kAttributeFields};
 
@@ -195,22 +219,24 @@ constexpr MessageSchema kNodeDeviceConfiguration = {"NodeDeviceConfigurationProt
                                                     kNodeDeviceConfigurationFields};
 
 constexpr FieldSchema kNodeFields[] = {
-    {"input", 1, Kind::kString, Label::kRepeated},
-    {"output", 2, Kind::kString, Label::kRepeated},
-    {"name", 3, Kind::kString},
-    {"op_type", 4, Kind::kString},
-    FieldSchema{"attribute", 5, Kind::kMessage, Label::kRepeated, &kAttribute}.WithWeights(),
+    {"input", NodeField::kInput, Kind::kString, Label::kRepeated},
+    {"output", NodeField::kOutput, Kind::kString, Label::kRepeated},
+    {"name", NodeField::kName, Kind::kString},
+    {"op_type", NodeField::kOpType, Kind::kString},
+    FieldSchema{"attribute", NodeField::kAttribute, Kind::kMessage, Label::kRepeated, &kAttribute}
+        .WithWeights(),
     {"doc_string", 6, Kind::kString},
-    {"domain", 7, Kind::kString},
-    {"overload", 8, Kind::kString},
+    {"domain", NodeField::kDomain, Kind::kString},
+    {"overload", NodeField::kOverload, Kind::kString},
     {"metadata_props", 9, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
-    {"device_configurations", 10, Kind::kMessage, Label::kRepeated, &kNodeDeviceConfiguration},
+    {"device_configurations", NodeField::kDevices, Kind::kMessage, Label::kRepeated,
+     &kNodeDeviceConfiguration},
 };
 constexpr MessageSchema kNode = {"NodeProto", kNodeFields};
 
 constexpr FieldSchema kValueInfoFields[] = {
-    {"name", 1, Kind::kString},
-    {"type", 2, Kind::kMessage, Label::kOptional, &kType},
+    {"name", ValueInfoField::kName, Kind::kString},
+    {"type", ValueInfoField::kType, Kind::kMessage, Label::kOptional, &kType},
     {"doc_string", 3, Kind::kString},
     {"metadata_props", 4, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
 };
@@ -223,15 +249,18 @@ constexpr FieldSchema kTensorAnnotationFields[] = {
 constexpr MessageSchema kTensorAnnotation = {"TensorAnnotation", kTensorAnnotationFields};
 
 constexpr FieldSchema kGraphFields[] = {
-    FieldSchema{"node", 1, Kind::kMessage, Label::kRepeated, &kNode}.WithWeights(),
-    {"name", 2, Kind::kString},
-    FieldSchema{"initializer", 5, Kind::kMessage, Label::kRepeated, &kTensor}.WithWeights(),
+    FieldSchema{"node", GraphField::kNode, Kind::kMessage, Label::kRepeated, &kNode}.WithWeights(),
+    {"name", GraphField::kName, Kind::kString},
+    FieldSchema{"initializer", GraphField::kInitializer, Kind::kMessage, Label::kRepeated, &kTensor}
+        .WithWeights(),
     {"doc_string", 10, Kind::kString},
-    {"input", 11, Kind::kMessage, Label::kRepeated, &kValueInfo},
-    {"output", 12, Kind::kMessage, Label::kRepeated, &kValueInfo},
-    {"value_info", 13, Kind::kMessage, Label::kRepeated, &kValueInfo},
-    {"quantization_annotation", 14, Kind::kMessage, Label::kRepeated, &kTensorAnnotation},
-    FieldSchema{"sparse_initializer", 15, Kind::kMessage, Label::kRepeated, &kSparseTensor}
+    {"input", GraphField::kInput, Kind::kMessage, Label::kRepeated, &kValueInfo},
+    {"output", GraphField::kOutput, Kind::kMessage, Label::kRepeated, &kValueInfo},
+    {"value_info", GraphField::kValueInfo, Kind::kMessage, Label::kRepeated, &kValueInfo},
+    {"quantization_annotation", GraphField::kQuantization, Kind::kMessage, Label::kRepeated,
+     &kTensorAnnotation},
+    FieldSchema{"sparse_initializer", GraphField::kSparseInitializer, Kind::kMessage,
+                Label::kRepeated, &kSparseTensor}
         .WithWeights(),
     {"metadata_props", 16, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
 };
@@ -246,17 +275,19 @@ constexpr FieldSchema kTrainingInfoFields[] = {
 constexpr MessageSchema kTrainingInfo = {"TrainingInfoProto", kTrainingInfoFields};
 
 constexpr FieldSchema kFunctionFields[] = {
-    {"name", 1, Kind::kString},
-    {"input", 4, Kind::kString, Label::kRepeated},
-    {"output", 5, Kind::kString, Label::kRepeated},
-    {"attribute", 6, Kind::kString, Label::kRepeated},
-    FieldSchema{"node", 7, Kind::kMessage, Label::kRepeated, &kNode}.WithWeights(),
-    {"doc_string", 8, Kind::kString},
-    {"opset_import", 9, Kind::kMessage, Label::kRepeated, &kOperatorSetId},
-    {"domain", 10, Kind::kString},
-    {"attribute_proto", 11, Kind::kMessage, Label::kRepeated, &kAttribute},
-    {"value_info", 12, Kind::kMessage, Label::kRepeated, &kValueInfo},
-    {"overload", 13, Kind::kString},
+    {"name", FunctionField::kName, Kind::kString},
+    {"input", FunctionField::kInput, Kind::kString, Label::kRepeated},
+    {"output", FunctionField::kOutput, Kind::kString, Label::kRepeated},
+    {"attribute", FunctionField::kAttribute, Kind::kString, Label::kRepeated},
+    FieldSchema{"node", FunctionField::kNode, Kind::kMessage, Label::kRepeated, &kNode}
+        .WithWeights(),
+    {"doc_string", FunctionField::kDocString, Kind::kString},
+    {"opset_import", FunctionField::kOpsetImport, Kind::kMessage, Label::kRepeated,
+     &kOperatorSetId},
+    {"domain", FunctionField::kDomain, Kind::kString},
+    {"attribute_proto", FunctionField::kDefault, Kind::kMessage, Label::kRepeated, &kAttribute},
+    {"value_info", FunctionField::kValueInfo, Kind::kMessage, Label::kRepeated, &kValueInfo},
+    {"overload", FunctionField::kOverload, Kind::kString},
     {"metadata_props", 14, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
 };
 constexpr MessageSchema kFunction = {"FunctionProto", kFunctionFields};
@@ -270,17 +301,20 @@ constexpr MessageSchema kDeviceConfiguration = {"DeviceConfigurationProto",
                                                 kDeviceConfigurationFields};
 
 constexpr FieldSchema kModelFields[] = {
-    {"ir_version", 1, Kind::kInt64},
-    {"producer_name", 2, Kind::kString},
-    {"producer_version", 3, Kind::kString},
-    {"domain", 4, Kind::kString},
-    {"model_version", 5, Kind::kInt64},
-    {"doc_string", 6, Kind::kString},
-    FieldSchema{"graph", 7, Kind::kMessage, Label::kOptional, &kGraph}.WithWeights(),
-    {"opset_import", 8, Kind::kMessage, Label::kRepeated, &kOperatorSetId},
-    {"metadata_props", 14, Kind::kMessage, Label::kRepeated, &kStringStringEntry},
-    {"training_info", 20, Kind::kMessage, Label::kRepeated, &kTrainingInfo},
-    FieldSchema{"functions", 25, Kind::kMessage, Label::kRepeated, &kFunction}.WithWeights(),
+    {"ir_version", ModelField::kIrVersion, Kind::kInt64},
+    {"producer_name", ModelField::kProducerName, Kind::kString},
+    {"producer_version", ModelField::kProducerVersion, Kind::kString},
+    {"domain", ModelField::kDomain, Kind::kString},
+    {"model_version", ModelField::kModelVersion, Kind::kInt64},
+    {"doc_string", ModelField::kDocString, Kind::kString},
+    FieldSchema{"graph", ModelField::kGraph, Kind::kMessage, Label::kOptional, &kGraph}
+        .WithWeights(),
+    {"opset_import", ModelField::kOpsetImport, Kind::kMessage, Label::kRepeated, &kOperatorSetId},
+    {"metadata_props", ModelField::kMetadata, Kind::kMessage, Label::kRepeated,
+     &kStringStringEntry},
+    {"training_info", ModelField::kTrainingInfo, Kind::kMessage, Label::kRepeated, &kTrainingInfo},
+    FieldSchema{"functions", ModelField::kFunction, Kind::kMessage, Label::kRepeated, &kFunction}
+        .WithWeights(),
     {"configuration", 26, Kind::kMessage, Label::kRepeated, &kDeviceConfiguration},
 };
 constexpr MessageSchema kModel = {"ModelProto", kModelFields};

@@ -6,6 +6,11 @@ package(default_visibility = [
     "//tests/fuzz:__pkg__",
 ])
 
+config_setting(
+    name = "nanopb_only",
+    define_values = {"graft_codec": "nanopb"},
+)
+
 # What any protobuf format is read and written with.
 graft_library(
     name = "wire",
@@ -14,7 +19,14 @@ graft_library(
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
-    implementation_deps = ["@nanopb"],
+    defines = select({
+        ":nanopb_only": ["GRAFT_NANOPB_ONLY"],
+        "//conditions:default": [],
+    }),
+    implementation_deps = [
+        "//serialization/files:system",
+        "@nanopb",
+    ],
     deps = [
         "//ir",
         "//ir:rider_contents",

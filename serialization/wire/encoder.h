@@ -18,7 +18,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -76,15 +76,9 @@ class Emitter {
   // Any integer, enum or bool. A negative int32 takes ten bytes, as protobuf demands.
   void Int(uint32_t field, int64_t value) { Head(VarintTag(field), static_cast<uint64_t>(value)); }
   void Float(uint32_t field, float value) {
-    char* out = PutVarint(sink_.Reserve(kMaxVarintBytes + sizeof value), Fixed32Tag(field));
-    std::memcpy(out, &value, sizeof value);
-    sink_.Commit(out + sizeof value);
+    Put({reinterpret_cast<const char*>(&value), sizeof value}, Fixed32Tag(field));
   }
-  void Bytes(uint32_t field, std::string_view bytes) {
-    if (bytes.size() < 0x80 && BytesTag(field) < 0x80) return Short(BytesTag(field), bytes);
-    Head(BytesTag(field), bytes.size());
-    sink_.Write(bytes);
-  }
+  void Bytes(uint32_t field, std::string_view bytes) { Put(bytes, BytesTag(field), bytes.size()); }
   // A message whose fields `body` writes, or a packed list whose entries it writes.
   template <typename Body>
   void Message(uint32_t field, const Body& body) {
@@ -98,25 +92,27 @@ class Emitter {
     write(sink_);
   }
   // An entry of a packed list of integers.
-  void Varint(uint64_t value) { sink_.Commit(PutVarint(sink_.Reserve(kMaxVarintBytes), value)); }
+  void Varint(uint64_t value) { Put({}, value); }
   // Bytes that are already encoded: whole fields, or entries of a packed list.
   void Raw(std::string_view bytes) {
-    if (!bytes.empty()) sink_.Write(bytes);
+    if (!bytes.empty()) Put(bytes);
   }
 
  private:
-  // Nearly every name: a byte each for the tag and the length.
-  void Short(uint32_t tag, std::string_view bytes) {
-    char* out = sink_.Reserve(2 + 0x80);
-    sink_.Commit(out + 2 + bytes.size());
-    out[0] = static_cast<char>(tag);
-    out[1] = static_cast<char>(bytes.size());
-    std::copy(bytes.begin(), bytes.end(), out + 2);
-  }
+  static constexpr size_t kMaxShortBytes = 4096;
 
-  void Head(uint32_t tag, uint64_t value) {
-    sink_.Commit(PutVarint(PutVarint(sink_.Reserve(2 * kMaxVarintBytes), tag), value));
+  void Head(uint32_t tag, uint64_t value) { Put({}, tag, value); }
+
+  // Writes the varints, and then `tail`. The shortcut does that in the sink's own buffer.
+  template <typename... Varints>
+  void Put(std::string_view tail, Varints... varints) {
+    if (!kShortcut || tail.size() > kMaxShortBytes) return Stream({varints...}, tail);
+    char* out = sink_.Reserve(2 * kMaxVarintBytes + kMaxShortBytes);
+    ((out = PutVarint(out, varints)), ...);
+    sink_.Commit(out + tail.size());
+    std::copy(tail.begin(), tail.end(), out);
   }
+  void Stream(std::initializer_list<uint64_t> varints, std::string_view tail);
 
   const uint32_t* length_;
   Sink& sink_;

@@ -1,14 +1,10 @@
 #include "graft/serialization/wire/image.h"
 
-#include <poll.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,12 +12,14 @@
 #include "absl/status/status.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
+#include "graft/serialization/files/system.h"
 #include "graft/serialization/wire/wire.h"
 
 namespace graft {
 namespace {
 
-constexpr size_t kHugePage = size_t{2} << 20;
+using os::kHugePage;
+
 constexpr size_t kFirstCapacity = size_t{128} << 20;
 constexpr size_t kMinReadAhead = size_t{1} << 10;
 constexpr size_t kMaxReadAhead = size_t{512} << 10;
@@ -161,16 +159,11 @@ absl::StatusOr<std::shared_ptr<const Image>> Image::OfStream(int fd, std::string
         !image->Grow(std::min<uint64_t>(std::max(2 * size, kMaxReadAhead), limit), size)) {
       return NoMemoryFor(name);
     }
-    const ssize_t count = read(fd, image->memory_.get() + size, image->capacity_ - size);
-    if (count == 0) break;
-    if (count > 0) {
-      size += static_cast<size_t>(count);
-    } else if (errno == EAGAIN) {  // The descriptor is another's, and does not block.
-      pollfd more = {fd, POLLIN, 0};
-      poll(&more, 1, -1);
-    } else if (errno != EINTR) {
-      return FileError("read", name);
-    }
+    const std::optional<size_t> count =
+        ReadSome(fd, image->memory_.get() + size, image->capacity_ - size);
+    if (!count) return FileError("read", name);
+    if (*count == 0) break;
+    size += *count;
   }
   image->bytes_ = {image->memory_.get(), size};
   return image;
@@ -199,7 +192,7 @@ bool Image::Grow(size_t capacity, size_t used) {
   std::unique_ptr<char, Free> memory(static_cast<char*>(
       huge ? std::aligned_alloc(kHugePage, rounded) : std::malloc(std::max<size_t>(capacity, 1))));
   if (memory == nullptr) return false;
-  if (huge) madvise(memory.get(), rounded, MADV_HUGEPAGE);
+  if (huge) os::AdviseHugePages(memory.get(), rounded);
   std::copy_n(memory_.get(), used, memory.get());
   memory_ = std::move(memory);
   capacity_ = capacity;

@@ -39,6 +39,12 @@ uint64_t Reader::LongVarint() {
   return value;
 }
 
+const char* Reader::After(size_t size) const {
+  pb_istream_t stream = StreamOver(rest());
+  pb_read(&stream, nullptr, size);
+  return end_ - stream.bytes_left;
+}
+
 uint32_t Reader::Fixed32() {
   pb_istream_t stream = StreamOver(rest());
   uint32_t value = 0;

@@ -1,7 +1,8 @@
 // The protobuf wire format: tags, and a reader over bytes in memory.
 //
-// nanopb is the codec. Only varints of one or two bytes, which is nearly every tag and length, are
-// handled inline, because nanopb pays an indirect call for each byte.
+// nanopb is the codec. It pays an indirect call for each byte, so Reader::Varint and PutVarint have
+// a shortcut for varints of one or two bytes, which is nearly every tag and length. A build with
+// --define=graft_codec=nanopb has none, and every field goes through nanopb's streams.
 
 #ifndef GRAFT_SERIALIZATION_WIRE_WIRE_H_
 #define GRAFT_SERIALIZATION_WIRE_WIRE_H_
@@ -16,6 +17,12 @@
 namespace graft::wire {
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are copied as they lie in files");
+
+#ifdef GRAFT_NANOPB_ONLY
+inline constexpr bool kShortcut = false;
+#else
+inline constexpr bool kShortcut = true;
+#endif
 
 inline constexpr uint64_t kMaxMessageBytes = 0x7fffffff;  // Protobuf's own limit.
 inline constexpr int kMaxMessageDepth = 400;              // Messages and groups within each other.
@@ -78,7 +85,7 @@ class Reader {
   // Each of these reads the value after a tag of its wire type, or an entry of a packed list.
   // After a fault the result is zero or empty.
   uint64_t Varint() {
-    if (ABSL_PREDICT_TRUE(next_ != end_)) {
+    if (kShortcut && ABSL_PREDICT_TRUE(next_ != end_)) {
       const auto low = static_cast<uint8_t>(next_[0]);
       if (ABSL_PREDICT_TRUE(low < 0x80)) {
         ++next_;
@@ -107,7 +114,7 @@ class Reader {
       Fail(CutShort());
       return {next_, 0};
     }
-    next_ += size;
+    next_ = kShortcut ? next_ + size : After(size);
     return {next_ - size, static_cast<size_t>(size)};
   }
   // A nested message, or a packed list to be read until done().
@@ -151,6 +158,7 @@ class Reader {
 
  private:
   uint64_t LongVarint();
+  const char* After(size_t size) const;
   uint32_t FailOnTag();
   void SkipGroup(uint32_t field);
 
@@ -179,11 +187,11 @@ char* PutLongVarint(char* out, uint64_t value);
 
 // Writes `value` at `out`, which has room for kMaxVarintBytes, and returns the end.
 inline char* PutVarint(char* out, uint64_t value) {
-  if (ABSL_PREDICT_TRUE(value < 0x80)) {
+  if (kShortcut && ABSL_PREDICT_TRUE(value < 0x80)) {
     out[0] = static_cast<char>(value);
     return out + 1;
   }
-  if (value < 0x4000) {
+  if (kShortcut && value < 0x4000) {
     out[0] = static_cast<char>(value | 0x80);
     out[1] = static_cast<char>(value >> 7);
     return out + 2;

@@ -1,8 +1,8 @@
 // Replaces files so that an error, a full disk or a kill at any moment leaves a whole model with
 // its own weights, old or new.
 
-#ifndef GRAFT_IO_REPLACE_H_
-#define GRAFT_IO_REPLACE_H_
+#ifndef GRAFT_SERIALIZATION_FILES_REPLACE_H_
+#define GRAFT_SERIALIZATION_FILES_REPLACE_H_
 
 #include <cstdint>
 #include <string>
@@ -55,4 +55,4 @@ absl::Status ReplaceModelAndData(
 
 }  // namespace graft
 
-#endif  // GRAFT_IO_REPLACE_H_
+#endif  // GRAFT_SERIALIZATION_FILES_REPLACE_H_

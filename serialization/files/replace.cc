@@ -1,20 +1,19 @@
-#include "graft/io/replace.h"
+#include "graft/serialization/files/replace.h"
 
 #include <fcntl.h>
-#include <linux/limits.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <cstdint>
 #include <cstdio>
-#include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
+#include <thread>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -23,11 +22,11 @@
 #include "graft/serialization/files/file.h"
 #include "graft/serialization/files/path.h"
 #include "graft/serialization/files/sink.h"
+#include "graft/serialization/files/system.h"
 
 namespace graft {
 namespace {
 
-constexpr char kOpenFiles[] = "/proc/self/fd/";
 constexpr int kMaxLinks = 40;  // As many as Linux follows.
 
 // During a switch the data has two names. ONNX's own loader refuses a file with two hard links, so
@@ -37,18 +36,8 @@ constexpr uint64_t kMaxCopiedData = uint64_t{16} << 20;
 // A name beside `path` that no other thread or process picks.
 std::string TemporaryBeside(std::string_view path) {
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return StrCat(FolderOf(path), "graft-", gettid(), "-", now, ".tmp");
-}
-
-// Returns whether `fd` now has the access control list of `path`, or none if that has none.
-bool CopyAcl(const std::string& path, int fd) {
-  constexpr char kAcl[] = "system.posix_acl_access";
-  std::string acl(XATTR_SIZE_MAX, '\0');
-  const ssize_t size = getxattr(path.c_str(), kAcl, acl.data(), acl.size());
-  if (size >= 0) return fsetxattr(fd, kAcl, acl.data(), static_cast<size_t>(size), 0) == 0;
-  const bool has_none = errno == ENODATA || errno == ENOTSUP;
-  fremovexattr(fd, kAcl);  // A new file inherits one from its folder.
-  return has_none;
+  const size_t thread = std::hash<std::thread::id>()(std::this_thread::get_id());
+  return StrCat(FolderOf(path), "graft-", getpid(), "-", thread, "-", now, ".tmp");
 }
 
 // As far as this user and this file system allow. Where the group's bits would come to mean other
@@ -56,7 +45,7 @@ bool CopyAcl(const std::string& path, int fd) {
 void CopyPermissions(const std::string& path, const struct stat& old, int fd) {
   const bool has_group = fchown(fd, old.st_uid, old.st_gid) == 0 ||
                          fchown(fd, static_cast<uid_t>(-1), old.st_gid) == 0;
-  const bool has_acl = CopyAcl(path, fd);
+  const bool has_acl = os::CopyAcl(path, fd);
   const mode_t allowed = has_group && has_acl ? 0777 : 0707 | (old.st_mode & 07) << 3;
   fchmod(fd, old.st_mode & allowed);
 }
@@ -79,8 +68,8 @@ absl::Status SwitchThroughTemporaryData(
   }
 
   // Freeing a large file takes long. Holding the old ones open puts that after the switch.
-  const Descriptor old_data(open(data_path.c_str(), O_PATH | O_CLOEXEC));
-  const Descriptor old_model(open(path.c_str(), O_PATH | O_CLOEXEC));
+  const Descriptor old_data(os::Hold(data_path));
+  const Descriptor old_model(os::Hold(path));
 
   GRAFT_RETURN_IF_ERROR(data.Publish(interim_path));
   if (absl::Status status = interim_model.Publish(path); !status.ok()) {
@@ -111,10 +100,7 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, WriteCon
 
   // A file without a name leaves nothing behind a killed process. Not all file systems have them.
   PendingFile file;
-  if (access(kOpenFiles, X_OK) == 0) {
-    const std::string folder = StrCat(FolderOf(path), ".");
-    file.fd_ = Descriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-  }
+  file.fd_ = Descriptor(os::OpenUnnamed(StrCat(FolderOf(path), "."), mode));
   if (!file.fd_) {
     std::string temporary = TemporaryBeside(path);
     file.fd_ = Descriptor(open(temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
@@ -143,10 +129,7 @@ PendingFile::~PendingFile() {
 absl::Status PendingFile::Publish(const std::string& path) {
   if (temporary_path_.empty()) {
     std::string temporary = TemporaryBeside(path);
-    const std::string self = StrCat(kOpenFiles, fd_.get());
-    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      return FileError("write", path);
-    }
+    if (!os::NameUnnamed(fd_.get(), temporary)) return FileError("write", path);
     temporary_path_ = std::move(temporary);
   }
   if (std::rename(temporary_path_.c_str(), path.c_str()) != 0) return FileError("write", path);
@@ -157,14 +140,15 @@ absl::Status PendingFile::Publish(const std::string& path) {
 absl::StatusOr<std::string> FollowLinks(const std::string& path) {
   // The kernel finds loops, and links that this user may not follow.
   if (!FileId::Of(path) && errno != ENOENT) return FileError("write", path);
-  std::filesystem::path target = path;
+  std::string target = path;
   for (int hops = 0; hops < kMaxLinks; ++hops) {
-    std::error_code is_no_link;
-    const std::filesystem::path next = std::filesystem::read_symlink(target, is_no_link);
-    if (is_no_link) break;
-    target = target.parent_path() / next;
+    char next[PATH_MAX];
+    const ssize_t size = readlink(target.c_str(), next, sizeof next);
+    if (size <= 0) break;
+    target = StrCat(next[0] == '/' ? "" : FolderOf(target),
+                    std::string_view(next, static_cast<size_t>(size)));
   }
-  return target.string();
+  return target;
 }
 
 absl::Status ReplaceFile(const std::string& path, WriteContents write) {
