@@ -67,6 +67,19 @@ graft_binary(
 )
 
 graft_binary(
+    name = "plumbing_benchmark",
+    testonly = True,
+    srcs = ["plumbing_benchmark.cc"],
+    deps = [
+        "//ir",
+        "//ir:hash",
+        "//serialization/files",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@google_benchmark//:benchmark_main",
+    ],
+)
+
+graft_binary(
     name = "sinking_benchmark",
     testonly = True,
     srcs = ["sinking_benchmark.cc"],
