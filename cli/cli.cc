@@ -1,13 +1,13 @@
 #include "graft/cli/cli.h"
 
-#include <unistd.h>
-
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <new>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -67,11 +67,13 @@ absl::Status Dispatch(std::vector<std::string> arguments, const Extensions& exte
 // proves nothing, since a script that Bazel runs passes it on.
 void ReturnToUsersDirectory(std::string_view program) {
   const char* users = std::getenv("BUILD_WORKING_DIRECTORY");
-  char current[4096];
-  if (users == nullptr || getcwd(current, sizeof current) == nullptr) return;
+  if (users == nullptr) return;
+  std::error_code error;
+  const std::string current = std::filesystem::current_path(error).string();
   const std::string runfiles = StrCat("/", program.substr(program.rfind('/') + 1), ".runfiles/");
-  if (std::string_view(current).find(runfiles) == std::string_view::npos) return;
-  if (chdir(users) != 0) std::perror(users);
+  if (current.find(runfiles) == std::string::npos) return;
+  std::filesystem::current_path(users, error);
+  if (error) std::fprintf(stderr, "%s: %s\n", users, error.message().c_str());
 }
 
 [[noreturn]] void ExitOutOfMemory() {

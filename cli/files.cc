@@ -1,12 +1,11 @@
 #include "graft/cli/files.h"
 
-#include <sys/stat.h>
-
 #include <filesystem>
 #include <string_view>
 
 #include "absl/strings/ascii.h"
 #include "graft/passes/ir_version.h"
+#include "graft/serialization/files/file.h"
 #include "graft/verbs/dialects.h"
 
 namespace graft::cli {
@@ -103,9 +102,9 @@ absl::StatusOr<std::unique_ptr<Model>> LoadFor(const Input& input, const Output&
 }
 
 std::optional<uint64_t> FileSize(const std::string& path) {
-  struct stat file = {};
-  if (path == "-" || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
-  return file.st_size;
+  const std::optional<FileStamp> file = FileStamp::Of(path);
+  if (path == "-" || !file || !file->is_regular) return std::nullopt;
+  return file->size;
 }
 
 }  // namespace graft::cli

@@ -1,7 +1,5 @@
 #include "graft/cli/part_files.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -99,7 +97,8 @@ absl::Status SaveIn(const std::string& folder, const std::string& file, Model& m
 PartsFolder::~PartsFolder() {
   std::error_code ignored;
   if (!waiting_.empty()) std::filesystem::remove_all(waiting_, ignored);
-  for (const std::filesystem::path& folder : made_) rmdir(folder.c_str());  // Only if it is empty.
+  // Only those that are empty go.
+  for (const std::filesystem::path& folder : made_) std::filesystem::remove(folder, ignored);
 }
 
 absl::StatusOr<std::string> PartsFolder::WaitingPath(const std::string& file) {

@@ -6,7 +6,6 @@
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
-#include <unistd.h>
 
 #include "graft/python/edits.h"
 #include "graft/python/models.h"
@@ -177,7 +176,7 @@ class WithoutGil {
     } catch (...) {
       // The interpreter is exiting and ends this daemon thread. Unwinding would free Python objects
       // without the GIL.
-      while (true) pause();
+      while (true) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   }
 
