@@ -156,5 +156,13 @@ class StreamTest(CommandTest):
         self.graft("check", "in.onnxtxt", env=environment, status=1)
 
 
+class FlagNamesTest(CommandTest):
+    def test_options_show_as_flags_and_names_stay(self):
+        path = self.model('g (float[n] "a `dim` b") => (float[n] y) { y = Relu("a `dim` b") }')
+        shown = self.graft("check", path, "--static", status=1).out
+        self.assertIn("input 'a `dim` b' is", shown)
+        self.assertIn("; --input-shape or --dim fixes it", shown)
+
+
 if __name__ == "__main__":
     unittest.main()

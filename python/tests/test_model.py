@@ -132,3 +132,28 @@ def test_a_proto_too_large_to_serialize_crosses_in_files(model, monkeypatch):
     assert again.graph.node == proto.graph.node
     for each in (proto, again):
         assert each.graph.initializer[1].raw_data == weight.tobytes()
+
+
+def test_diff_ignores_inner_names_and_finds_a_change(model):
+    other = model.copy()
+    other.graph.value("h").name = "renamed"
+    assert model.diff(other) == model.diff(model) == ()
+    other.graph.value("w").initializer = np.float32([[1, 2], [3, 5]])
+    (difference,) = model.diff(other)
+    assert difference.what and difference.first != difference.second
+    with pytest.raises(TypeError, match="'other' must be Model"):
+        model.diff("model.onnx")
+
+
+def test_check_names_what_a_back_end_would_refuse():
+    model = graft.parse("""<ir_version: 10, opset_import: ["": 18]>
+        g (float[n] x) => (float[n] y) { y = Relu(x) }""")
+    assert model.check(ops="Relu", opset=14) is model
+    with pytest.raises(graft.Error, match="not in the list"):
+        model.check(ops=["Add"])
+    with pytest.raises(graft.Error, match="past opset 13"):
+        model.check(opset=13)
+    with pytest.raises(graft.Error, match=r"not static; `fix_inputs") as raised:
+        model.check(static=True)
+    assert "--" not in str(raised.value)
+    model.fix_inputs(dims={"n": 2}).check(static=True)
