@@ -22,7 +22,7 @@ InferenceError = Error
 
 
 def _infer(model: Model, is_strict: bool) -> Model:
-    return (model._check(checks_data=False) if is_strict else model).infer_shapes()
+    return (model._check(data=False) if is_strict else model).infer_shapes()
 
 
 @explained
