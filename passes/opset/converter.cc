@@ -130,12 +130,14 @@ class Converter {
       ForEachNode(*graph, [&](const Node& node) { bench_.SetOpset(node, bench_.OpsetOf(node)); });
     }
     target_ = target;
+    lowers_ = target < opsets.VersionOf(kOnnxDomain);
     if (opsets.VersionOf(kOnnxDomain) != target) opsets.Set(kOnnxDomain, target);
     bench_.InferAll(*graphs[0]);
     for (Graph* graph : graphs) ConvertGraph(*graph);
   }
 
   void ConvertGraph(Graph& graph) {
+    if (lowers_) bench_.SpellOutCopies(graph, target_);
     // What takes a node's place lands before it, and is converted at once.
     for (Node *node = graph.first_node(), *next = nullptr; node != nullptr; node = next) {
       next = node->next();
@@ -354,6 +356,7 @@ class Converter {
   Bodies bodies_;
   ConversionResult result_;
   int64_t target_ = 0;
+  bool lowers_ = false;
 
   // The model's own node that is being converted.
   std::string origin_;

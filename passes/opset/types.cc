@@ -174,6 +174,14 @@ Obstacle CompareFloats(Step& s) {
   return s.Replace({f(Op::kNot, {f(Op::kOr, {differ, has_nan})})});
 }
 
+// Before opset 14, an output gets a sequence of its own by adding an element and taking it away.
+Obstacle CopySequence(Step& s) {
+  const ElementType element = s.x()->type().inner().element();
+  if (element == ElementType::kUndefined) return kUnknownElement;
+  Value* extra = s.f.Cast(s.f.Int(0), element);
+  return s.Replace({s.f(Op::kSequenceErase, {s.f(Op::kSequenceInsert, {s.x(), extra})})});
+}
+
 }  // namespace
 
 absl::Span<const Change> TypeChanges() { return kChanges; }
@@ -184,6 +192,10 @@ Obstacle AvoidType(Step& s, size_t input) {
   const ElementType element = type.element();
   if (op == Op::kIdentity && !s.node.output()->is_graph_output() && !s.node.output()->is_pinned()) {
     return s.Replace({s.x()});
+  }
+  if (op == Op::kIdentity && type.kind() == Type::Kind::kSequence &&
+      SignatureOf(Op::kSequenceErase, s.opset) != nullptr) {
+    return CopySequence(s);
   }
   if (op == Op::kEqual && IsFloat(element)) return CompareFloats(s);
   if ((op == Op::kMax || op == Op::kMin) && IsInteger(element) && BitsOf(element) >= 32) {

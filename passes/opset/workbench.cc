@@ -64,6 +64,20 @@ std::vector<Node*> Workbench::Edit(Node& node, absl::FunctionRef<Results(const F
   return added;
 }
 
+void Workbench::SpellOutCopies(Graph& graph, int64_t opset) {
+  const Signature* identity = SignatureOf(Op::kIdentity, opset);
+  absl::flat_hash_set<const Value*> seen;
+  for (size_t i = 0; identity != nullptr && i < graph.num_outputs(); ++i) {
+    Value* value = graph.output(i);
+    if (value->type().is_tensor() || identity->input(0)->types().Admits(value->type())) continue;
+    const bool takes_name = value->producer() != nullptr || value->name() == graph.port(i).name;
+    if (takes_name && &value->graph() == &graph && seen.insert(value).second) continue;
+    InsertBefore(graph.return_node());
+    graph.SetOutput(i, Add(Op::kIdentity, {value}));
+  }
+  added_.clear();
+}
+
 void Workbench::Replace(Node& node, const Results& results) {
   for (Value* old : node.outputs()) {
     if (old == nullptr) continue;

@@ -36,6 +36,8 @@ class Workbench final : public StepHost, private Builder {
   // they take the place of the node, which is erased. What is left without a use goes too. Returns
   // the new nodes in order, those of a subgraph before its owner.
   std::vector<Node*> Edit(Node& node, absl::FunctionRef<Results(const Formula&)> edit);
+  // Adds the Identity nodes that writing `graph` would add, where `opset` has none for their type.
+  void SpellOutCopies(Graph& graph, int64_t opset);
   // One of its optional inputs is an input of its function, and some call may leave that out.
   bool MayLackInput(const Node& node);
   // Edit erased it because nothing used it any more.
