@@ -28,6 +28,12 @@ Obstacle LowerNegativeAxes(Step& s) {
   return kDone;
 }
 
+// Opset 11 also began to check the axes, and a scalar has none.
+Obstacle DropAxesOfScalar(Step& s) {
+  if (s.x()->type().rank() == 0) s.node.RemoveAttribute(Attr::kAxes);
+  return kDone;
+}
+
 bool MayBeNegative(Step& s, Value& indices) {
   if (const std::optional<NumberList> numbers = ConstantNumbers(&indices)) {
     return std::any_of(numbers->begin(), numbers->end(), [](double index) { return index < 0; });
@@ -128,7 +134,8 @@ Obstacle LowerTopKOrder(Step& s) {
 }
 
 constexpr Change kChanges[] = {
-    {kReduction | kArgReduction | kSoftmaxLike, 11, nullptr, LowerNegativeAxes},
+    {kReduction, 11, DropAxesOfScalar, LowerNegativeAxes},
+    {kArgReduction | kSoftmaxLike, 11, nullptr, LowerNegativeAxes},
     {Op::kCompress, 11, nullptr, LowerNegativeAxes},
     {Op::kConcat, 11, nullptr, LowerNegativeAxes},
     {Op::kFlatten, 11, nullptr, LowerNegativeAxes},
