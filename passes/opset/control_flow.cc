@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graft/ops/dim_math.h"
 #include "graft/passes/opset/step.h"
 
 namespace graft::internal {
@@ -17,6 +18,9 @@ Obstacle RaiseScan(Step& s) {
   s.node.RemoveAttribute(Attr::kDirections);
   Results inputs = InputsOf(s.node);
   inputs.erase(inputs.begin());
+  if (!inputs.empty() && LowerBound(inputs.back()->type().dim(1)) < 1) {
+    s.warning = "its sequence may be empty, which onnxruntime refuses from opset 9 on";
+  }
   const Attribute body = s.f.Body("batch", [&](Graph& graph) {
     Results rows;
     for (size_t i = 0; i < inputs.size(); ++i) rows.push_back(&graph.AddInput());

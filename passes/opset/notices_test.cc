@@ -64,6 +64,14 @@ TEST(OpsetNotices, BranchesThatMayDifferInShape) {
   EXPECT_EQ(Notices(13, 10, StrCat("g (bool c, float[N] a, float[N] b)", kBody)), "");
 }
 
+TEST(OpsetNotices, ScanOfASequenceThatMayBeEmpty) {
+  constexpr std::string_view kBody = R"( => (y) {
+    y = Scan <num_scan_inputs = 1, body = b (float e) => (float n) { n = Neg(e) }> ("", x)
+  })";
+  EXPECT_PRED2(IsOneNoticeOf, Notices(8, 11, StrCat("g (float[2,T] x)", kBody)), "may be empty");
+  EXPECT_EQ(Notices(8, 11, StrCat("g (float[B,3] x)", kBody)), "");
+}
+
 TEST(OpsetNotices, SplitOfAnAxisThatMayBeEmpty) {
   EXPECT_PRED2(IsOneNoticeOf, Notices(13, 18, "g (float[N] x) => (a, b) { a, b = Split(x) }"),
                "taken not to be empty");
