@@ -139,6 +139,7 @@ graft_library(
         "partition.h",
         "support.h",
     ],
+    implementation_deps = ["//ops:disputed"],
     deps = [
         "//passes:options",
         "//passes/targets:op_list",

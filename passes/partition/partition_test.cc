@@ -29,6 +29,17 @@ constexpr std::string_view kTwoLayers = R"(
     y = Relu(c)
   })";
 
+TEST(Partition, LowersADisputedNodeOnlyIfItIsListed) {
+  constexpr std::string_view kGraph = R"(g (float[1,1,5] x) => (y) {
+    y = MaxPool<kernel_shape = [2], strides = [2], ceil_mode = 1, auto_pad = "VALID">(x)
+  })";
+  PartitionOptions options;
+  EXPECT_EQ(Partition(*Parse(kGraph), options)->kept.at(0).reason,
+            "runtimes disagree on it; list it to lower it");
+  options.ops = {"MaxPool"};
+  EXPECT_EQ(Partition(*Parse(kGraph), options)->lowered_nodes, 1U);
+}
+
 TEST(Partition, GivesStaticPartsWithOnlyTheirOwnWeights) {
   const std::unique_ptr<Model> model = Parse(kTwoLayers);
   std::vector<std::string> seen;

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "graft/ir/status.h"
+#include "graft/ops/table/disputed.h"
 
 namespace graft {
 
@@ -55,8 +56,11 @@ std::string_view Support::Objection(const Node& node) {
   if (IsBlocked(node)) return "it is blocked";
   if (!ops_.Contains(node.op_name())) {
     if (!ops_.empty()) return "it is not in the list of operators";
-    if (node.is_opaque() && !options_.is_supported)
-      return "graft does not know it; list it to lower it";
+    if (node.is_opaque() && !options_.is_supported) {
+      return Dispute(node, node.graph().opset()).empty()
+                 ? "graft does not know it; list it to lower it"
+                 : "runtimes disagree on it; list it to lower it";
+    }
   }
   for (const Value* result : node.outputs()) {
     if (result != nullptr && result->is_pinned())
