@@ -268,6 +268,11 @@ Doubt StepsBackToOpenEnd(const Suspect& s) {
   return Extents(axes);
 }
 
+Doubt PermutesByEmptyList(const Suspect& s) {
+  const TransposeOp op(s);
+  return Shape(op.has_perm() && op.perm().empty() && TypeOf(s, 0).rank() != 0);
+}
+
 Doubt SearchesScalar(const Suspect& s) { return Extents(TypeOf(s, 0).rank() == 0 ? kAllAxes : 0); }
 Doubt ExtractsFromVector(const Suspect& s) { return Shape(TypeOf(s, 0).rank() == 1); }
 
@@ -452,6 +457,9 @@ constexpr Entry kEntries[] = {
     {Only(Op::kSlice), StepsBackToOpenEnd,
      "A negative step leads towards the largest `int32` or `int64`",
      "onnxruntime 1.26 goes back to the start, and the specification takes nothing"},
+    {Only(Op::kTranspose), PermutesByEmptyList,
+     "`perm` is empty, and the input may not be a scalar",
+     "ONNX's inference gives a scalar, and onnxruntime 1.26 refuses the node"},
     {Only(Op::kNonZero), SearchesScalar, "The input is a scalar",
      "onnxruntime 1.26 gives a scalar one row of indices, and the specification none"},
     {Only(Op::kArrayFeatureExtractor), ExtractsFromVector, "The input is a vector",

@@ -135,6 +135,7 @@ TEST(Partition, KeepsWhatThePaddingWouldReach) {
   const auto kept = [](std::string_view nodes) { return KeptFromPadding("float[N,2,4] x", nodes); };
   EXPECT_EQ(kept(R"(y = Resize<mode = "linear">(x, "", s))"), "Resize");
   EXPECT_EQ(kept(R"(y = Resize(x, "", s))"), "");
+  EXPECT_EQ(kept("y = Transpose<perm: ints = []>(x)"), "Transpose");
   EXPECT_EQ(kept("q = Div(x, x) i = Cast<to = 6>(q) y = Div(i, minus)"), "Div");
   EXPECT_EQ(kept("q = Div(x, x) i = Cast<to = 6>(q) y = Div(i, two)"), "");
 }
