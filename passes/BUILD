@@ -7,6 +7,7 @@ graft_library(
     hdrs = [
         "options.h",
         "rule.h",
+        "target.h",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -19,7 +20,11 @@ graft_library(
     name = "rewriter",
     srcs = ["//passes/engine:rewriter.cc"],
     hdrs = ["rewriter.h"],
-    implementation_deps = ["//ir:access"],
+    implementation_deps = [
+        "//ir:access",
+        "//ops:signature",
+        "//passes/targets:op_list",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         ":options",
@@ -43,6 +48,7 @@ graft_library(
         "//passes/engine:worklist",
         "//passes/shapes:stale_types",
         "//passes/targets:op_list",
+        "//passes/targets:standard",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     visibility = ["//visibility:public"],
@@ -61,6 +67,7 @@ graft_library(
         "//passes/engine:observers",
         "//passes/engine:pass_names",
         "//passes/targets:op_list",
+        "//passes/targets:standard",
     ],
     visibility = ["//visibility:public"],
     deps = [

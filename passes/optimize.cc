@@ -13,6 +13,7 @@
 #include "graft/passes/engine/pass_names.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/targets/op_list.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -131,12 +132,14 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
   std::vector<RuleFamily> families = StandardRules();
   families.insert(families.end(), options.extra_rules.begin(), options.extra_rules.end());
   GRAFT_RETURN_IF_ERROR(CheckNames(families, options));
+  if (options.target) GRAFT_RETURN_IF_ERROR(CheckHabits(*options.target));
   std::optional<OpRegistry> own_registry;
   const OpRegistry& registry =
       options.registry != nullptr ? *options.registry : own_registry.emplace(DefaultRegistry());
 
   OptimizeReport report;
   NoteMisspeltOps(options.target_ops, model, report.notices);
+  if (options.target) NoteMisspeltOps(options.target->ops, model, report.notices);
   if (model.dialect() == Model::Dialect::kCaffe2) {
     if (options.opset) return Invalid("a Caffe2 net has no opset");
     caffe2::CleanUp(model, report);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graft/passes/rule.h"
+#include "graft/passes/target.h"
 
 namespace graft {
 
@@ -52,6 +53,9 @@ struct OptimizeOptions {
   std::function<void(std::string_view name, Model& model)> observer;
   // Called as each pass or phase starts.
   std::function<void(std::string_view name)> progress;
+
+  // The consumer of the result, which `target_ops` narrows. Nothing for StandardTarget().
+  std::optional<Target> target;
 };
 
 struct OptimizeReport {

@@ -4,6 +4,7 @@
 #define GRAFT_PASSES_REWRITER_H_
 
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,9 @@
 #include "graft/passes/rule.h"
 
 namespace graft {
+namespace internal {
+struct RewriterAccess;
+}  // namespace internal
 
 // A builder that inserts before the rule's node and infers each new node at once.
 //
@@ -25,16 +29,6 @@ namespace graft {
 // something else, add a node.
 class Rewriter final : public Builder {
  public:
-  // Not public: the driver makes a rewriter.
-  using States = std::vector<std::pair<const void*, std::shared_ptr<void>>>;
-  Rewriter(Graph& graph, Inference& inference, const OptimizeOptions& options, OpSet allowed,
-           States& shared_states)
-      : Builder(graph),
-        inference_(inference),
-        options_(options),
-        allowed_(allowed),
-        shared_states_(shared_states) {}
-
   // Makes all readers of `old` read `replacement`, which has the same value in every run and is
   // visible to them. A new replacement inherits the name and the facts. O(uses).
   void Replace(Value& old, Value& replacement);
@@ -44,9 +38,14 @@ class Rewriter final : public Builder {
     return Rewritten();
   }
 
-  // The scope's opset has `op`, and the back end takes it. Ask before adding an operator that the
-  // matched nodes do not already have.
+  // The scope's opset has `op`, and the target takes it. Before adding an operator that the matched
+  // nodes do not already have, ask this or declare it with Rule::Creates.
   bool CanCreate(Op op) const;
+  // The same, and both take `element` for its first input.
+  bool CanCreate(Op op, ElementType element) const;
+  // The target has such a kernel outside the standard. The rule sees to the domain's import.
+  bool CanCreate(std::string_view domain, std::string_view op, ElementType element) const;
+  const Target& target() const { return target_; }
 
   // Null for an opaque node.
   const OpSchema* SchemaOf(const Node& node) const {
@@ -81,6 +80,18 @@ class Rewriter final : public Builder {
   }
 
  private:
+  friend struct internal::RewriterAccess;
+  using States = std::vector<std::pair<const void*, std::shared_ptr<void>>>;
+
+  Rewriter(Graph& graph, Inference& inference, const OptimizeOptions& options, const Target& target,
+           OpSet allowed, States& shared_states)
+      : Builder(graph),
+        inference_(inference),
+        options_(options),
+        target_(target),
+        allowed_(allowed),
+        shared_states_(shared_states) {}
+
   template <typename T>
   static T& Find(States& states) {
     static constexpr char kKey = 0;
@@ -94,6 +105,7 @@ class Rewriter final : public Builder {
 
   Inference& inference_;
   const OptimizeOptions& options_;
+  const Target& target_;
   OpSet allowed_;
   States states_;
   States& shared_states_;

@@ -54,18 +54,24 @@ class OpSet {
   constexpr bool Contains(Op op) const {
     return (words_[Index(op) / 64] >> (Index(op) % 64) & 1) != 0;
   }
+  constexpr bool Includes(const OpSet& other) const {
+    for (int i = 0; i < kNumWords; ++i) {
+      if ((other.words_[i] & ~words_[i]) != 0) return false;
+    }
+    return true;
+  }
 
  private:
+  static constexpr int kNumWords = (kNumOps + 63) / 64;
   static constexpr unsigned Index(Op op) { return static_cast<unsigned>(op); }
 
-  uint64_t words_[(kNumOps + 63) / 64] = {};
+  uint64_t words_[kNumWords] = {};
 };
 
 // A rule is a constant:
 //
 //   constexpr Rule kRules[] = {
-//       Rule("merge-reshapes", MergeReshapes, "Reshape(Reshape(x)) =>
-//       Reshape(x)").At({Op::kReshape}),
+//       Rule("cancel-negs", CancelNegs, "Neg(Neg(x)) => x").At({Op::kNeg}),
 //   };
 //
 // Each firing must lower some measure, such as the number of nodes or a Reshape's distance from the
@@ -106,6 +112,12 @@ struct Rule {
     rule.least_opset = opset;
     return rule;
   }
+  // It is tried only where the opset and the target have all these operators of the default domain.
+  constexpr Rule Creates(OpSet ops) const {
+    Rule rule = *this;
+    rule.creates = ops;
+    return rule;
+  }
   // It may change rounding or signed zeros, so --exact leaves it out.
   constexpr Rule Inexact() const {
     Rule rule = *this;
@@ -122,6 +134,7 @@ struct Rule {
   int least_opset = 0;
   Phase phase = Phase::kSimplify;
   bool is_exact = true;
+  OpSet creates;
 };
 
 // The rules of one file. --passes and --skip take the name of a family or of a rule.

@@ -26,6 +26,7 @@ graft_library(
     name = "failing_nodes",
     srcs = ["failing_nodes.cc"],
     hdrs = ["failing_nodes.h"],
+    implementation_deps = ["//ops/views"],
     deps = ["//passes:rewriter"],
 )
 

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "graft/ir/access.h"
 #include "graft/ir/status.h"
 #include "graft/ops/inference.h"
+#include "graft/ops/registry.h"
 #include "graft/passes/engine/dead_code.h"
 #include "graft/passes/engine/failing_nodes.h"
 #include "graft/passes/engine/observers.h"
@@ -17,8 +20,19 @@
 #include "graft/passes/rewriter.h"
 #include "graft/passes/shapes/stale_types.h"
 #include "graft/passes/targets/op_list.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
+
+struct internal::RewriterAccess {
+  using States = Rewriter::States;
+
+  template <typename... Arguments>
+  static std::unique_ptr<Rewriter> New(Arguments&... arguments) {
+    return std::unique_ptr<Rewriter>(new Rewriter(arguments...));
+  }
+};
+
 namespace {
 
 // The budget of rewrites, for each node and each input of one.
@@ -28,15 +42,20 @@ constexpr int kMaxCleanUps = 3;
 // Patterns look past a producer, so the readers of a changed node wake too, if they are this few.
 constexpr size_t kFewUses = 4;
 
-OpSet AllowedOps(const OptimizeOptions& options) {
-  if (options.target_ops.empty()) return OpSet::All();
+OpSet AllowedOps(const Target& target, const OptimizeOptions& options) {
+  const OpList own(target.ops), narrowed(options.target_ops);
+  if (own.empty() && narrowed.empty()) return OpSet::All();
   OpSet allowed;
-  const OpList targets(options.target_ops);
   for (int i = 0; i < kNumOps; ++i) {
     const auto op = static_cast<Op>(i);
-    if (targets.Contains(DomainOf(op), NameOf(op))) allowed.Add(op);
+    if (own.Admits(DomainOf(op), NameOf(op)) && narrowed.Admits(DomainOf(op), NameOf(op)))
+      allowed.Add(op);
   }
   return allowed;
+}
+
+Outcome DeclineForTarget(Node& /*node*/, Rewriter& /*rewriter*/) {
+  return Declined("the target lacks the operator");
 }
 
 // The rules to try on a node, worked out once in each phase for each operator that occurs.
@@ -47,10 +66,17 @@ class RuleIndex {
     uint32_t index;
   };
 
-  explicit RuleIndex(absl::Span<const Rule* const> rules) : rules_(rules) {}
+  RuleIndex(absl::Span<const Rule* const> rules, OpSet allowed)
+      : rules_(rules), allowed_(allowed) {}
 
   void Begin(Phase phase, int64_t opset) {
     if (phase == phase_ && opset == opset_) return;
+    if (opset != opset_) {
+      in_opset_ = {};
+      for (int i = 0; i < kNumOps; ++i) {
+        if (StandardSchema(static_cast<Op>(i), opset) != nullptr) in_opset_.Add(static_cast<Op>(i));
+      }
+    }
     phase_ = phase;
     opset_ = opset;
     for (Row& row : rows_) row.traits.reset();
@@ -77,13 +103,16 @@ class RuleIndex {
       const Rule& rule = *rules_[i];
       const bool is_due = rule.phase == phase_ || (rule.phase < phase_ && with_earlier_phases);
       if (is_due && (rule.roots.Contains(op) || (rule.root_traits & traits) != 0) &&
-          rule.apply != nullptr && rule.least_opset <= opset_) {
-        row.candidates.push_back({rule.apply, i});
+          rule.apply != nullptr && rule.least_opset <= opset_ && in_opset_.Includes(rule.creates)) {
+        row.candidates.push_back(
+            {allowed_.Includes(rule.creates) ? rule.apply : DeclineForTarget, i});
       }
     }
   }
 
   absl::Span<const Rule* const> rules_;
+  OpSet allowed_;
+  OpSet in_opset_;
   Phase phase_ = Phase::kSimplify;
   int64_t opset_ = 0;
   std::array<Row, size_t{2} * kNumOps> rows_;
@@ -100,7 +129,7 @@ class Driver final : public internal::EditListener {
         inference_(model, registry, {options.trust_value_info, options.exact}),
         dead_code_(inference_),
         worklist_(model),
-        index_(rules),
+        index_(rules, allowed_),
         tally_(rules) {
     for (uint32_t i = 0; i < rules.size(); ++i) {
       if (rules[i]->apply_to_constant != nullptr) constant_rules_.push_back(i);
@@ -170,8 +199,8 @@ class Driver final : public internal::EditListener {
       budget_ += kBudgetPerItem * (1 + node.num_inputs());
     });
     roots_.push_back(&root);
-    rewriters_.push_back(std::make_unique<Rewriter>(root, inference_, options_,
-                                                    AllowedOps(options_), shared_states_));
+    rewriters_.push_back(internal::RewriterAccess::New(root, inference_, options_, target_,
+                                                       allowed_, shared_states_));
   }
 
   void RunPhase(Graph& root, Rewriter& rewriter) {
@@ -351,6 +380,8 @@ class Driver final : public internal::EditListener {
   const OptimizeOptions& options_;
   OptimizeReport& report_;
   const uint64_t max_rewrites_ = options_.max_rewrites.value_or(UINT64_MAX);
+  const Target target_ = options_.target ? *options_.target : StandardTarget();
+  const OpSet allowed_ = AllowedOps(target_, options_);
   Inference inference_;
   DeadCode dead_code_;
   Worklist worklist_;
@@ -358,7 +389,7 @@ class Driver final : public internal::EditListener {
   RuleTally tally_;
   std::vector<uint32_t> constant_rules_;
   std::vector<Graph*> roots_;
-  Rewriter::States shared_states_;
+  internal::RewriterAccess::States shared_states_;
   std::vector<std::unique_ptr<Rewriter>> rewriters_;
 
   Phase phase_ = Phase::kSimplify;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/ops/views/operators.h"
+
 namespace graft::internal {
 namespace {
 
@@ -25,8 +27,8 @@ bool HasElementOutside(const Value* value, double low, double high, bool allows_
 // Failures that leave the results' shapes well defined, so that inference need not report them.
 bool HasBadArgument(const Node& node) {
   constexpr double kAny = 0x1p65;
-  const auto extent = [&](int64_t default_axis) {
-    const Dim dim = node.input(0)->type().dim(node.Int(Attr::kAxis, default_axis));
+  const auto extent = [&] {
+    const Dim dim = node.input(0)->type().dim(AxisOp(node).axis());
     return dim.is_number() ? static_cast<double>(dim.number()) : kAny;
   };
   switch (node.op()) {
@@ -37,9 +39,9 @@ bool HasBadArgument(const Node& node) {
     case Op::kGather:
     case Op::kGatherElements:
     case Op::kScatterElements:
-      return HasElementOutside(node.input(1), -extent(0), extent(0) - 1);
+      return HasElementOutside(GatherOp(node).indices(), -extent(), extent() - 1);
     case Op::kTopK:
-      return HasElementOutside(node.input(1), 0, extent(-1));
+      return HasElementOutside(TopKOp(node).k_input(), 0, extent());
     case Op::kConstantOfShape:
       return HasElementOutside(node.input(0), 0, kAny);
     case Op::kExpand:
@@ -50,7 +52,7 @@ bool HasBadArgument(const Node& node) {
     case Op::kUpsample:
       return HasElementOutside(node.input(1), 1, kAny);
     case Op::kResize:
-      return HasElementOutside(node.input(node.num_inputs() == 2 ? 1 : 2), 0, kAny,
+      return HasElementOutside(ResizeOp(node).scales_input(), 0, kAny,
                                /*allows_zero=*/false);
     default:
       return false;
@@ -67,7 +69,7 @@ Value* RunTimeValueOf(const Graph& graph) {
   for (const Graph* body = &graph; body->owner() != nullptr; body = body->parent()) {
     const Node& owner = *body->owner();
     if (owner.op() == Op::kLoop && !body->inputs().empty()) return body->inputs()[0];
-    Value* condition = owner.op() == Op::kIf ? owner.input(0) : nullptr;
+    Value* condition = owner.op() == Op::kIf ? IfOp(owner).cond() : nullptr;
     if (condition != nullptr && condition->constant() == nullptr) return condition;
   }
   return nullptr;

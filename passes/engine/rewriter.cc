@@ -1,9 +1,14 @@
 #include "graft/passes/rewriter.h"
 
+#include <algorithm>
 #include <cassert>
+#include <cstdint>
+#include <optional>
 
 #include "graft/ir/access.h"
 #include "graft/ops/registry.h"
+#include "graft/ops/table/signature.h"
+#include "graft/passes/targets/op_list.h"
 
 namespace graft {
 namespace {
@@ -27,6 +32,21 @@ const Type& Tighter(const Type& old, const Type& fresh, TypePool& types) {
     if (Precision(fresh.dims()[i]) > Precision(dims[i])) dims[i] = fresh.dims()[i];
   }
   return types.Tensor(element, dims);
+}
+
+// Nothing if the target has no entry for the operator.
+std::optional<bool> HasKernel(std::string_view domain, std::string_view op, ElementType element,
+                              const Rewriter& rewriter) {
+  // The result may yet be lowered.
+  const int64_t opset = std::min(rewriter.opset(), rewriter.options().opset.value_or(INT64_MAX));
+  std::optional<bool> found;
+  for (const Target::Kernel& kernel : rewriter.target().kernels) {
+    if (kernel.op != op || kernel.domain != domain) continue;
+    found = kernel.least_opset <= opset &&
+            std::count(kernel.types.begin(), kernel.types.end(), element) > 0;
+    if (*found) break;
+  }
+  return found;
 }
 
 }  // namespace
@@ -57,6 +77,16 @@ void Rewriter::Replace(Value& old, Value& replacement) {
 
 bool Rewriter::CanCreate(Op op) const {
   return allowed_.Contains(op) && StandardSchema(op, graph().opset(DomainOf(op))) != nullptr;
+}
+
+bool Rewriter::CanCreate(Op op, ElementType element) const {
+  return CanCreate(op) && Takes(op, graph().opset(DomainOf(op)), 0, element) &&
+         HasKernel(DomainOf(op), NameOf(op), element, *this).value_or(true);
+}
+
+bool Rewriter::CanCreate(std::string_view domain, std::string_view op, ElementType element) const {
+  return HasKernel(domain, op, element, *this).value_or(false) &&
+         OpList(target_.ops).Admits(domain, op) && OpList(options_.target_ops).Admits(domain, op);
 }
 
 bool Rewriter::IsPure(const Node& node) const {

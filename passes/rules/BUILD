@@ -21,6 +21,9 @@ graft_library(
 
 graft_library(
     name = "families",
-    hdrs = ["families.h"],
+    hdrs = [
+        "families.h",
+        "families.inc",
+    ],
     deps = ["//passes:options"],
 )

@@ -1,4 +1,4 @@
-// graft's own families of rules, by folder. standard.cc gives their order.
+// Declares the function that gives each family of families.inc.
 
 #ifndef GRAFT_PASSES_RULES_FAMILIES_H_
 #define GRAFT_PASSES_RULES_FAMILIES_H_
@@ -7,45 +7,9 @@
 
 namespace graft {
 
-// constants/
-RuleFamily ConstantRules();
-RuleFamily FoldRules();
-RuleFamily RedundancyRules();
-
-// shapes/
-RuleFamily ShapeArithmeticRules();
-RuleFamily FillRules();
-
-// algebra/
-RuleFamily AlgebraRules();
-RuleFamily CastRules();
-RuleFamily ClipRules();
-RuleFamily ConstantChainRules();
-
-// fusion/
-RuleFamily ActivationRules();
-RuleFamily AffineRules();
-RuleFamily MatMulRules();
-RuleFamily NormalizationRules();
-RuleFamily ReductionRules();
-RuleFamily WindowPadRules();
-
-// control/
-RuleFamily ControlFlowRules();
-RuleFamily SequenceRules();
-
-// layout/
-RuleFamily NoOpRules();
-RuleFamily ReshapeRules();
-RuleFamily TransposeRules();
-RuleFamily LayoutChainRules();
-RuleFamily SliceRules();
-RuleFamily GatherRules();
-RuleFamily ConcatRules();
-RuleFamily SplitRules();
-RuleFamily ReshapeSinkingRules();
-RuleFamily TransposeSinkingRules();
-RuleFamily RegionRules();
+#define GRAFT_FAMILY(name) RuleFamily name();
+#include "graft/passes/rules/families.inc"
+#undef GRAFT_FAMILY
 
 }  // namespace graft
 

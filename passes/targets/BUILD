@@ -9,3 +9,18 @@ graft_library(
     implementation_deps = ["@abseil-cpp//absl/strings"],
     deps = ["//ir"],
 )
+
+graft_library(
+    name = "standard",
+    srcs = ["standard.cc"],
+    hdrs = ["standard.h"],
+    implementation_deps = [
+        "//ops/views",
+        "//passes/rules/common:match",
+    ],
+    deps = [
+        "//ir",
+        "//passes:options",
+        "@abseil-cpp//absl/status",
+    ],
+)

@@ -24,6 +24,10 @@ class OpList {
 
   bool empty() const { return entries_.empty(); }
   bool Contains(std::string_view domain, std::string_view type) const;
+  // As a limit, an empty list admits everything.
+  bool Admits(std::string_view domain, std::string_view type) const {
+    return empty() || Contains(domain, type);
+  }
   // Remembers the answer.
   bool Contains(const OpName& op);
 

@@ -7,6 +7,7 @@ graft_library(
     name = "rules",
     srcs = glob(["*.cc"]),
     implementation_deps = [
+        "//ops/views",
         "//passes:rewriter",
         "//passes/rules:families",
         "//passes/rules/common",

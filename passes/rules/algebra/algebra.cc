@@ -6,19 +6,13 @@
 #include <limits>
 #include <optional>
 
+#include "graft/ops/views/constant_arguments.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
-#include "graft/passes/rules/common/powers.h"
 #include "graft/passes/rules/families.h"
 
 namespace graft {
 namespace {
-
-using operands::ElementOf;
-using operands::FillOf;
-using operands::HasShapeOf;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -27,20 +21,19 @@ Outcome ReplaceByOperand(Node& node, Value* operand, Rewriter& rewriter) {
   return rewriter.Replace(node, operand);
 }
 
-// Whether `op` gives back every bit of its other operand when operand `side` is `fill`.
-bool IsNeutral(Op op, size_t side, double fill, ElementType type) {
-  switch (op) {
+// Whether `node` gives back every bit of its other operand when operand `side` is `fill`.
+bool IsNeutral(const Node& node, size_t side, double fill) {
+  switch (node.op()) {
     case Op::kAdd:  // -0 + 0 is 0.
-      return fill == 0 && (IsInteger(type) || std::signbit(fill));
+      return fill == 0 && (IsInteger(ElementOf(node.input(0))) || std::signbit(fill));
     case Op::kSub:
       return side == 1 && fill == 0 && !std::signbit(fill);
     case Op::kMul:
     case Op::kAnd:
       return fill == 1;
     case Op::kDiv:
+    case Op::kPow:
       return side == 1 && fill == 1;
-    case Op::kPow:  // Runtimes take integer powers through doubles.
-      return side == 1 && fill == 1 && IsFloat(type);
     case Op::kMin:
       return fill == kInfinity;
     case Op::kMax:
@@ -50,41 +43,39 @@ bool IsNeutral(Op op, size_t side, double fill, ElementType type) {
   }
 }
 
-Outcome DropNeutralOperand(Node& node, Rewriter& rewriter) {
-  if (node.num_inputs() != 2) return NoMatch();
+// Replaces a binary node by the operand that `choose(side, fill)` gives for a filled one, if any.
+template <typename Choose>
+Outcome ReplaceForFill(Node& node, Rewriter& rewriter, const Choose& choose) {
   Outcome outcome = NoMatch();
   for (size_t side = 0; side < 2 && !outcome.rewritten; ++side) {
-    Value* data = node.input(1 - side);
     const std::optional<double> fill = FillOf(node.input(side), rewriter);
-    if (fill && IsNeutral(node.op(), side, *fill, ElementOf(node.input(0)))) {
-      outcome = ReplaceByOperand(node, data, rewriter);
-    }
+    if (Value* operand = fill ? choose(side, *fill) : nullptr)
+      outcome = ReplaceByOperand(node, operand, rewriter);
   }
   return outcome;
 }
 
+Outcome DropNeutralOperand(Node& node, Rewriter& rewriter) {
+  if (node.num_inputs() != 2 || Objection(rewriter.target(), Habit::kIntegerPower, node))
+    return NoMatch();
+  return ReplaceForFill(node, rewriter, [&](size_t side, double fill) {
+    return IsNeutral(node, side, fill) ? node.input(1 - side) : nullptr;
+  });
+}
+
 Outcome DropAddedZero(Node& node, Rewriter& rewriter) {
-  Outcome outcome = NoMatch();
-  for (size_t side = node.op() == Op::kSub ? 1 : 0; side < 2 && !outcome.rewritten; ++side) {
-    const std::optional<double> fill = FillOf(node.input(side), rewriter);
-    if (fill == 0.0 && !IsNeutral(node.op(), side, *fill, ElementOf(node.input(0)))) {
-      outcome = ReplaceByOperand(node, node.input(1 - side), rewriter);
-    }
-  }
-  return outcome;
+  return ReplaceForFill(node, rewriter, [&](size_t side, double fill) {
+    const bool is_added = fill == 0 && (side == 1 || node.op() == Op::kAdd);
+    return is_added && !IsNeutral(node, side, fill) ? node.input(1 - side) : nullptr;
+  });
 }
 
 Outcome KeepAbsorbingOperand(Node& node, Rewriter& rewriter) {
   // 0 * NaN is NaN.
   if (node.op() == Op::kMul && !IsInteger(ElementOf(node.output()))) return NoMatch();
-  const double absorbing = node.op() == Op::kOr ? 1 : 0;
-  Outcome outcome = NoMatch();
-  for (size_t side = 0; side < 2 && !outcome.rewritten; ++side) {
-    if (FillOf(node.input(side), rewriter) == absorbing) {
-      outcome = ReplaceByOperand(node, node.input(side), rewriter);
-    }
-  }
-  return outcome;
+  return ReplaceForFill(node, rewriter, [&](size_t side, double fill) {
+    return fill == (node.op() == Op::kOr ? 1 : 0) ? node.input(side) : nullptr;
+  });
 }
 
 // Exporters spell a number that meets a tensor as full_like(tensor, number).
@@ -93,7 +84,7 @@ Outcome FillToScalar(Node& node, Rewriter& rewriter) {
   for (const Use& use : node.operands()) {
     const Node* fill = SoleProducer(node, use.index(), Op::kConstantOfShape);
     if (fill == nullptr) continue;
-    if (IsLayoutSensitivePower(node, rewriter)) return Declined(kPowerDependsOnLayout);
+    if (const char* reason = WhyLayoutMatters(node, rewriter)) return Declined(reason);
     const auto gives_shape = [&](const Use& other) {
       return other.value() != use.value() &&
              ProvablySameShape(other.value()->type(), node.output()->type());
@@ -101,13 +92,13 @@ Outcome FillToScalar(Node& node, Rewriter& rewriter) {
     if (std::none_of(node.operands().begin(), node.operands().end(), gives_shape)) {
       return Declined("no other operand has the result's shape");
     }
-    const Attribute* element = fill->FindAttribute(Attr::kValue);
-    if (element == nullptr) {
+    const ConstantOfShapeOp op(*fill);
+    if (!op.has_value()) {
       node.SetInput(use.index(), rewriter.Scalar(ElementType::kFloat, 0));
       return Rewritten();
     }
-    if (element->tensor() == nullptr || element->tensor()->count() != 1) return NoMatch();
-    TensorSpec scalar = element->tensor()->spec();
+    if (op.value() == nullptr || op.value()->count() != 1) return NoMatch();
+    TensorSpec scalar = op.value()->spec();
     scalar.dims = {};
     scalar.rider = {};
     node.SetInput(use.index(), rewriter.Constant(node.model().NewTensor(scalar)));
@@ -139,33 +130,23 @@ Outcome DropRepeatedFunction(Node& node, Rewriter& rewriter) {
 
 Outcome AbsorbNegation(Node& node, Rewriter& rewriter) {
   const bool is_add = node.op() == Op::kAdd;
-  for (size_t side = is_add ? 0 : 1; side < 2; ++side) {
-    const Node* negation = SoleProducer(node, side, Op::kNeg);
-    if (negation == nullptr || node.input(0) == node.input(1)) continue;
+  for (const auto& [negation, other] : EitherSide(node, Op::kNeg)) {
+    if (other == negation->output() || (!is_add && other != node.input(0))) continue;
     const Op op = is_add ? Op::kSub : Op::kAdd;
     if (!rewriter.CanCreate(op)) return Declined("the target lacks the operator");
-    return rewriter.Replace(node, rewriter.Add(op, {node.input(1 - side), negation->input(0)}));
+    return rewriter.Replace(node, rewriter.Add(op, {other, negation->input(0)}));
   }
   return NoMatch();
 }
 
-// The y of Reciprocal(y) or of Div(1, y).
-Value* DenominatorOf(const Node& node) {
-  if (node.op() == Op::kReciprocal) return node.input(0);
-  if (node.op() != Op::kDiv) return nullptr;
-  const std::optional<operands::WithScalar> split = operands::SplitScalar(node);
-  return split && split->data == 1 && split->scalar == 1 ? node.input(1) : nullptr;
-}
-
 Outcome DivideByDenominator(Node& node, Rewriter& rewriter) {
   if (!IsFloat(ElementOf(node.output())) || node.input(0) == node.input(1)) return NoMatch();
-  for (size_t side = 0; side < 2; ++side) {
-    const Node* inverse = SoleProducer(node, side);
-    Value* denominator = inverse != nullptr ? DenominatorOf(*inverse) : nullptr;
-    if (denominator == nullptr) continue;
-    if (operands::MayBeSize(*node.output())) return Declined("it may be rounded to a size");
-    if (!rewriter.CanCreate(Op::kDiv)) return Declined("the target lacks the operator");
-    return rewriter.Replace(node, rewriter.Add(Op::kDiv, {node.input(1 - side), denominator}));
+  for (const auto& [inverse, other] : EitherSide(node)) {
+    if (!inverse->Is(Op::kReciprocal) && !IsOneOver(*inverse)) continue;
+    Value* denominator = inverse->input(inverse->num_inputs() - 1);
+    if (MayBeSize(*node.output())) return Declined("it may be rounded to a size");
+
+    return rewriter.Replace(node, rewriter.Add(Op::kDiv, {other, denominator}));
   }
   return NoMatch();
 }
@@ -196,29 +177,28 @@ Outcome InvertComparison(Node& node, Rewriter& rewriter) {
 }
 
 Outcome SelectKnownArm(Node& node, Rewriter& rewriter) {
-  if (node.input(1) == node.input(2)) return ReplaceByOperand(node, node.input(1), rewriter);
-  const std::optional<double> condition = FillOf(node.input(0), rewriter);
+  const WhereOp where(node);
+  if (where.data() == where.y()) return ReplaceByOperand(node, where.data(), rewriter);
+  const std::optional<double> condition = FillOf(where.condition(), rewriter);
   if (!condition) return NoMatch();
-  return ReplaceByOperand(node, node.input(*condition != 0 ? 1 : 2), rewriter);
+  return ReplaceByOperand(node, *condition != 0 ? where.data() : where.y(), rewriter);
 }
 
 Outcome SwapArms(Node& node, Rewriter& /*rewriter*/) {
-  const Node* negation = node.input(0)->ProducerIf(Op::kNot);
+  const WhereOp where(node);
+  const Node* negation = where.condition()->ProducerIf(Op::kNot);
   if (negation == nullptr) return NoMatch();
-  node.SetInputs({negation->input(0), node.input(2), node.input(1)});
+  node.SetInputs({negation->input(0), where.y(), where.data()});
   return Rewritten();
 }
 
 Outcome DropDropout(Node& node, Rewriter& rewriter) {
-  const bool is_inference = rewriter.opset() < 7
-                                ? node.Int(Attr::kIsTest) != 0
-                                : node.input(2) == nullptr || ConstantInt(node.input(2)) == 0;
-  if (!is_inference && ConstantNumber(node.input(1)) != 0.0) return Declined("it may be training");
-  if (node.output(1) != nullptr && !node.output(1)->is_unused()) {
-    return Declined("its mask is used");
-  }
-  rewriter.Replace(*node.output(), *node.input(0));
-  return Rewritten();
+  const DropoutOp dropout(node);
+  if (!IsInference(dropout) && ConstantNumber(dropout.ratio_input()) != 0.0)
+    return Declined("it may be training");
+  const Value* mask = node.output(DropoutOp::kMaskResult);
+  if (mask != nullptr && !mask->is_unused()) return Declined("its mask is used");
+  return rewriter.Replace(node, dropout.data());
 }
 
 constexpr Rule kRules[] = {
@@ -250,6 +230,7 @@ constexpr Rule kRules[] = {
         .Since(kNumpyBroadcasting),
     Rule("divide-by-denominator", DivideByDenominator, "x * (1 / y) => x / y")
         .At({Op::kMul})
+        .Creates({Op::kDiv})
         .Since(kNumpyBroadcasting)
         .Inexact(),
     Rule("invert-comparison", InvertComparison, "Not(x < y) => x >= y, for integers")

@@ -5,14 +5,13 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
 
 namespace graft {
 namespace {
-
-using operands::ElementOf;
 
 Outcome DropCast(Node& node, Rewriter& rewriter) {
   const ElementType type = ElementOf(node.input(0));
@@ -23,11 +22,10 @@ Outcome DropCast(Node& node, Rewriter& rewriter) {
 }
 
 Outcome CastLikeToCast(Node& node, Rewriter& rewriter) {
-  const ElementType type = ElementOf(node.input(1));
+  const ElementType type = ElementOf(CastOp(node).target_type());
   if (type == ElementType::kUndefined) return Declined("the element type is unknown");
-  if (!rewriter.CanCreate(Op::kCast)) return Declined("the target lacks the operator");
   absl::InlinedVector<Attribute, 3> attributes(node.attributes().begin(), node.attributes().end());
-  attributes.push_back(Attribute::Int(Attr::kTo, static_cast<int64_t>(type)));
+  attributes.push_back(attr::To(type));
   return rewriter.Replace(node, rewriter.Add(Op::kCast, {node.input(0)}, attributes));
 }
 
@@ -107,17 +105,16 @@ bool AreOrdinaryScales(const Value* scale, Rewriter& rewriter) {
 Outcome CancelRequantization(Node& node, Rewriter& rewriter) {
   const Node* inner = node.input(0)->ProducerIf(Op::kDequantizeLinear);
   if (inner == nullptr) return NoMatch();
-  const ElementType type = ElementOf(inner->input(0));
-  const bool same_axis =
-      node.input(1)->type().count() == 1 || node.Int(Attr::kAxis, 1) == inner->Int(Attr::kAxis, 1);
-  if (type != ElementOf(node.output()) || !same_axis ||
-      node.Int(Attr::kBlockSize) != inner->Int(Attr::kBlockSize) ||
-      !SameConstant(node.input(1), inner->input(1)) ||
-      !SameConstant(node.input(2), inner->input(2))) {
+  const QuantizeOp to(node), from(*inner);
+  const ElementType type = ElementOf(from.data());
+  const bool same_axis = to.scale()->type().count() == 1 || to.axis() == from.axis();
+  if (type != ElementOf(node.output()) || !same_axis || to.block_size() != from.block_size() ||
+      !SameConstant(to.scale(), from.scale()) ||
+      !SameConstant(to.zero_point(), from.zero_point())) {
     return Declined("the parameters differ");
   }
   if (!IsInteger(type) || BitsOf(type) > 16 || ElementOf(node.input(0)) != ElementType::kFloat ||
-      node.Int(Attr::kPrecision) != 0 || !AreOrdinaryScales(node.input(1), rewriter)) {
+      to.precision() != ElementType::kUndefined || !AreOrdinaryScales(to.scale(), rewriter)) {
     return Declined("the round trip may be inexact");
   }
   return rewriter.Replace(node, inner->input(0));
@@ -126,7 +123,9 @@ Outcome CancelRequantization(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("drop-cast", DropCast, "A Cast to the type that x has => x")
         .At({Op::kCast, Op::kCastLike}),
-    Rule("cast-like-to-cast", CastLikeToCast, "CastLike(x, y) => Cast(x)").At({Op::kCastLike}),
+    Rule("cast-like-to-cast", CastLikeToCast, "CastLike(x, y) => Cast(x)")
+        .At({Op::kCastLike})
+        .Creates({Op::kCast}),
     Rule("merge-casts", MergeCasts, "Cast(Cast(x)) => Cast(x), where the first loses nothing")
         .At({Op::kCast}),
     Rule("cancel-requantization", CancelRequantization,

@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/bounds.h"
 #include "graft/passes/rules/common/operands.h"
@@ -14,34 +15,18 @@
 namespace graft {
 namespace {
 
-using operands::Bounds;
-using operands::BoundsOf;
-using operands::ElementOf;
-using operands::IsSingleOrHalf;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
-using operands::WithScalar;
-
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool IsMinOrMax(const Node& node) { return node.op() == Op::kMin || node.op() == Op::kMax; }
 
 bool Identical(double a, double b) { return a == b && std::signbit(a) == std::signbit(b); }
 
-// As far as onnxruntime has kernels.
-bool ClipTakes(ElementType type, int64_t opset) {
-  if (type == ElementType::kFloat) return true;
-  if (type == ElementType::kFloat16) return opset >= 11;
-  return opset >= 12 && (type == ElementType::kDouble || (IsInteger(type) && BitsOf(type) != 16));
-}
-
 Value* AddClip(Value* data, ElementType type, double low, double high, Rewriter& rewriter) {
   if (rewriter.opset() < 11) {
     return rewriter.Add(Op::kClip, {data},
-                        {Attribute::Float(Attr::kMin, static_cast<float>(low)),
-                         Attribute::Float(Attr::kMax, static_cast<float>(high))});
+                        {attr::Min(static_cast<float>(low)), attr::Max(static_cast<float>(high))});
   }
-  const double implied = IsFloat(type) ? operands::LargestOf(type) : kInfinity;
+  const double implied = IsFloat(type) ? LargestOf(type) : kInfinity;
   Value* min = low == -implied ? nullptr : rewriter.Scalar(type, low);
   if (high != implied) return rewriter.Add(Op::kClip, {data, min, rewriter.Scalar(type, high)});
   return min != nullptr ? rewriter.Add(Op::kClip, {data, min}) : rewriter.Add(Op::kClip, {data});
@@ -76,43 +61,40 @@ Outcome MergeBounds(Node& node, Rewriter& rewriter) {
     node.SetInput(outer->data, data);
     return Rewritten();
   }
-  const int64_t oldest = std::min(rewriter.opset(), rewriter.options().opset.value_or(INT64_MAX));
-  if (!rewriter.CanCreate(Op::kClip) || !ClipTakes(type, oldest)) {
+  if (!rewriter.CanCreate(Op::kClip, type)) {
     return Declined("the target has no Clip of this type");
   }
   return rewriter.Replace(node, AddClip(data, type, low, high, rewriter));
 }
 
 Outcome MaxToRelu(Node& node, Rewriter& rewriter) {
-  const std::optional<WithScalar> split = operands::SplitScalar(node);
-  if (!split || split->scalar != 0 || !IsSingleOrHalf(ElementOf(node.output()))) return NoMatch();
-  if (!rewriter.CanCreate(Op::kRelu)) return Declined("the target lacks the operator");
+  const std::optional<WithScalar> split = SplitScalar(node);
+  if (!split || split->scalar != 0 || !rewriter.CanCreate(Op::kRelu, ElementOf(node.output())))
+    return NoMatch();
   return rewriter.Replace(node, rewriter.Add(Op::kRelu, {node.input(split->data)}));
 }
 
-// The a of `node`'s input a * x.
-std::optional<double> SlopeOf(const Node& node, size_t input, const Value* x) {
-  const Node* product = SoleProducer(node, input, Op::kMul);
-  const std::optional<WithScalar> split = product ? operands::SplitScalar(*product) : std::nullopt;
+// The a of a * x.
+std::optional<double> SlopeOf(const Node* product, const Value* x) {
+  const std::optional<WithScalar> split = product ? SplitScalar(*product) : std::nullopt;
   if (!split || product->input(split->data) != x) return std::nullopt;
   return split->scalar;
 }
 
 Outcome ReplaceByLeakyRelu(Node& node, Value* x, double slope, Rewriter& rewriter) {
-  if (!IsSingleOrHalf(ElementOf(x)) || !rewriter.CanCreate(Op::kLeakyRelu)) {
+  if (!CanFuseInto(Op::kLeakyRelu, ElementOf(x), rewriter)) {
     return Declined("the target has no LeakyRelu of this type");
   }
-  const Attribute alpha = Attribute::Float(Attr::kAlpha, static_cast<float>(slope));
+  const Attribute alpha = attr::Alpha(static_cast<float>(slope));
   return rewriter.Replace(node, rewriter.Add(Op::kLeakyRelu, {x}, {alpha}));
 }
 
 Outcome MaxToLeakyRelu(Node& node, Rewriter& rewriter) {
-  if (node.num_inputs() != 2) return NoMatch();
-  for (size_t side = 0; side < 2; ++side) {
-    const std::optional<double> slope = SlopeOf(node, 1 - side, node.input(side));
+  for (const auto& [product, x] : EitherSide(node, Op::kMul)) {
+    const std::optional<double> slope = SlopeOf(product, x);
     if (!slope) continue;
     if (!(*slope > 0 && *slope <= 1)) return Declined("the slope is not in (0, 1]");
-    return ReplaceByLeakyRelu(node, node.input(side), *slope, rewriter);
+    return ReplaceByLeakyRelu(node, x, *slope, rewriter);
   }
   return NoMatch();
 }
@@ -122,36 +104,30 @@ Outcome WhereToLeakyRelu(Node& node, Rewriter& rewriter) {
   if (test == nullptr) return NoMatch();
   const bool is_greater = test->Is(Op::kGreater) || test->Is(Op::kGreaterOrEqual);
   if (!is_greater && !test->Is(Op::kLess) && !test->Is(Op::kLessOrEqual)) return NoMatch();
-  const std::optional<WithScalar> split = operands::SplitScalar(*test);
+  const std::optional<WithScalar> split = SplitScalar(*test);
   if (!split || split->scalar != 0) return NoMatch();
-  const size_t positive_arm = is_greater == (split->data == 0) ? 1 : 2;
+  const bool tests_positive = is_greater == (split->data == 0);
+  const size_t positive_arm = tests_positive ? WhereOp::kData : WhereOp::kY;
+  const size_t negative_arm = tests_positive ? WhereOp::kY : WhereOp::kData;
   Value* x = test->input(split->data);
-  const std::optional<double> slope = SlopeOf(node, 3 - positive_arm, x);
+  const std::optional<double> slope = SlopeOf(SoleProducer(node, negative_arm, Op::kMul), x);
   if (!slope || node.input(positive_arm) != x) return NoMatch();
   if (!(*slope > 0 && *slope < kInfinity)) return Declined("the slope is not positive");
   return ReplaceByLeakyRelu(node, x, *slope, rewriter);
 }
 
-// Runtimes apply an activation inside these at no cost.
-constexpr OpSet kTakeActivation = {
-    Op::kAdd, Op::kBatchNormalization, Op::kConv, Op::kConvTranspose, Op::kGemm, Op::kMatMul,
-    Op::kSum};
-
 Outcome PoolBeforeRelu(Node& node, Rewriter& rewriter) {
   const Node* relu = SoleProducer(node, 0, Op::kRelu);
   if (relu == nullptr) return NoMatch();
-  if (!operands::HasOneResult(node)) return Declined("the indices would change");
-  const Node* source = relu->input(0)->producer();
-  if (source != nullptr && (kTakeActivation.Contains(source->op()) || source->is_opaque())) {
-    return Declined("runtimes fuse the Relu with its producer");
-  }
+  if (!HasOneResult(node)) return Declined("the indices would change");
+  if (const char* reason = Objection(rewriter.target(), Habit::kLayerActivation, *relu))
+    return Declined(reason);
+  const PoolOp pool(node);
   const auto above_one = [](int64_t number) { return number > 1; };
-  const absl::Span<const int64_t> dilations = node.Ints(Attr::kDilations);
-  if (node.Int(Attr::kCeilMode) != 0 ||
-      std::any_of(dilations.begin(), dilations.end(), above_one)) {
+  const IntSpan dilations = pool.dilations(), strides = pool.strides();
+  if (pool.ceil_mode() || std::any_of(dilations.begin(), dilations.end(), above_one)) {
     return Declined("a window may hold only padding");
   }
-  const absl::Span<const int64_t> strides = node.Ints(Attr::kStrides);
   if (std::none_of(strides.begin(), strides.end(), above_one)) {
     return Declined("the pool does not shrink its input");
   }
@@ -165,6 +141,7 @@ constexpr Rule kRules[] = {
         .Since(kNumpyBroadcasting),
     Rule("max-to-relu", MaxToRelu, "Max(x, 0) => Relu(x)")
         .At({Op::kMax})
+        .Creates({Op::kRelu})
         .Since(kNumpyBroadcasting)
         .Inexact(),
     Rule("max-to-leaky-relu", MaxToLeakyRelu, "Max(x, a * x) => LeakyRelu(x), for 0 < a <= 1")

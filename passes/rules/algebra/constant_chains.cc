@@ -16,10 +16,6 @@
 namespace graft {
 namespace {
 
-using operands::kNumpyBroadcasting;
-using operands::LargestOf;
-using operands::SmallestNormalOf;
-
 // Biases and scales are far smaller. The bound keeps a long chain linear.
 constexpr int64_t kMaxConstant = 1 << 14;
 
@@ -63,7 +59,7 @@ struct Chain {
 
 std::optional<Chain> ChainEndingAt(const Node& node) {
   const std::optional<Link> outer = LinkOf(node);
-  const Node* producer = outer ? operands::SoleProducer(node, outer->side) : nullptr;
+  const Node* producer = outer ? SoleProducer(node, outer->side) : nullptr;
   const std::optional<Link> inner = producer != nullptr ? LinkOf(*producer) : std::nullopt;
   if (!inner || inner->is_sum() != outer->is_sum()) return std::nullopt;
   return Chain{*inner, *outer};
@@ -89,7 +85,7 @@ Outcome Rebuild(Node& node, const Chain& chain, absl::FunctionRef<const Tensor&(
 
 // Integers wrap around, so that the order of sums and of products never matters.
 Outcome MergeIntegerConstants(Node& node, Rewriter& rewriter) {
-  const ElementType type = operands::ElementOf(node.output());
+  const ElementType type = ElementOf(node.output());
   if (type != ElementType::kInt32 && type != ElementType::kInt64) return NoMatch();
   const std::optional<Chain> chain = ChainEndingAt(node);
   if (!chain) return NoMatch();
@@ -127,13 +123,13 @@ bool FactorsMayMerge(double first, double merged, ElementType type) {
 }
 
 Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
-  const ElementType type = operands::ElementOf(node.output());
+  const ElementType type = ElementOf(node.output());
   const std::optional<Chain> chain = IsFloat(type) ? ChainEndingAt(node) : std::nullopt;
   if (!chain) return NoMatch();
   const auto [inner, outer] = *chain;
   const Tensor* wider = chain->Wider();
   if (wider == nullptr) return Declined("the constants have different shapes");
-  if (!outer.is_sum() && operands::MayBeSize(*inner.data())) {
+  if (!outer.is_sum() && MayBeSize(*inner.data())) {
     return Declined("it may be rounded to a size");
   }
   std::optional<NumberList> first = NumbersOf(*inner.constant);
@@ -142,7 +138,7 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
   if (outer.is_sum()) {
     if (inner.inverts_constant() != outer.negates_data()) Negate(*first);
     if (outer.inverts_constant()) Negate(*second);
-    if (!operands::SumsMayMerge(*first, *second, type)) return Declined(operands::kRoundingMatters);
+    if (!SumsMayMerge(*first, *second, type)) return Declined(kRoundingMatters);
   }
 
   NumberList merged(static_cast<size_t>(wider->count()));

@@ -3,23 +3,18 @@
 #include <cmath>
 #include <limits>
 
+#include "graft/ops/views/constant_arguments.h"
 #include "graft/passes/rules/common/operands.h"
 
-namespace graft::operands {
+namespace graft {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 std::optional<Bounds> BoundsOfClip(const Node& node, ElementType type) {
-  if (node.graph().opset() < 11) {
-    constexpr float kLargest = std::numeric_limits<float>::max();
-    return Bounds{0, node.Float(Attr::kMin, -kLargest), node.Float(Attr::kMax, kLargest)};
-  }
-  const double limit = IsFloat(type) ? LargestOf(type) : kInfinity;
-  const std::optional<double> low = node.input(1) ? ConstantNumber(node.input(1)) : -limit;
-  const std::optional<double> high = node.input(2) ? ConstantNumber(node.input(2)) : limit;
-  if (!low || !high) return std::nullopt;
-  return Bounds{0, *low, *high};
+  const auto limits = LimitsOf(ClipOp(node), IsFloat(type) ? LargestOf(type) : kInfinity);
+  if (!limits) return std::nullopt;
+  return Bounds{ClipOp::kData, limits->first, limits->second};
 }
 
 std::optional<Bounds> UncheckedBoundsOf(const Node& node) {
@@ -44,4 +39,4 @@ std::optional<Bounds> BoundsOf(const Node& node) {
   return bounds;
 }
 
-}  // namespace graft::operands
+}  // namespace graft

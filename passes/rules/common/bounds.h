@@ -8,7 +8,7 @@
 
 #include "graft/ir/model.h"
 
-namespace graft::operands {
+namespace graft {
 
 // min(max(x, low), high), where low <= high.
 struct Bounds {
@@ -20,6 +20,6 @@ struct Bounds {
 // A side without a bound is infinite, except that a Clip stops at the largest finite float.
 std::optional<Bounds> BoundsOf(const Node& node);
 
-}  // namespace graft::operands
+}  // namespace graft
 
 #endif  // GRAFT_PASSES_RULES_COMMON_BOUNDS_H_

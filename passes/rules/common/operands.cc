@@ -7,8 +7,10 @@
 #include <limits>
 
 #include "absl/container/flat_hash_map.h"
+#include "graft/ops/views/operators.h"
+#include "graft/ops/views/traits.h"
 
-namespace graft::operands {
+namespace graft {
 namespace {
 
 template <typename T>
@@ -104,12 +106,6 @@ bool IsListOfSizes(const Type& type) {
 
 }  // namespace
 
-Node* SoleReader(const Value& value) {
-  if (!value.has_one_use() || value.is_graph_output()) return nullptr;
-  Node& reader = (*value.uses().begin()).user();
-  return &reader.graph() == &value.graph() && !reader.is_opaque() ? &reader : nullptr;
-}
-
 double LargestOf(ElementType type) {
   if (type == ElementType::kFloat16) return 65504;
   if (type == ElementType::kBfloat16) return 0x1.fep127;
@@ -128,16 +124,6 @@ bool IsAbout(double number, double wanted, ElementType type) {
   return std::abs(number - wanted) <= tolerance * std::abs(wanted);
 }
 
-bool BroadcastsInto(const Type& operand, const Type& target) {
-  if (operand.rank() == 0) return true;
-  if (!operand.has_rank() || operand.rank() > target.rank()) return false;
-  for (int axis = -operand.rank(); axis < 0; ++axis) {
-    const Dim dim = operand.dim(axis);
-    if (!dim.Is(1) && !ProvablyEqual(dim, target.dim(axis))) return false;
-  }
-  return true;
-}
-
 bool HasShapeOf(const Node& node, const Value& value) {
   if (ProvablySameShape(node.output()->type(), value.type())) return true;
   return std::all_of(node.operands().begin(), node.operands().end(), [&](const Use& use) {
@@ -150,38 +136,11 @@ std::optional<double> FillOf(Value* value, Rewriter& rewriter) {
   if (const Node* expand = value->ProducerIf(Op::kExpand)) value = expand->input(0);
   if (const Tensor* tensor = value->constant()) return FillOfTensor(*tensor, rewriter);
   if (const Node* fill = value->ProducerIf(Op::kConstantOfShape)) {
-    const Attribute* element = fill->FindAttribute(Attr::kValue);
-    if (element == nullptr) return 0.0;
-    return element->tensor() != nullptr ? FillOfTensor(*element->tensor(), rewriter) : std::nullopt;
+    const ConstantOfShapeOp op(*fill);
+    if (!op.has_value()) return 0.0;
+    return op.value() != nullptr ? FillOfTensor(*op.value(), rewriter) : std::nullopt;
   }
   return value->contents() != nullptr ? FillOfContents(*value->contents()) : std::nullopt;
-}
-
-std::optional<WithScalar> SplitScalar(const Node& node) {
-  if (node.num_inputs() != 2) return std::nullopt;
-  for (size_t data = 0; data < 2; ++data) {
-    const Value* other = node.input(1 - data);
-    const std::optional<double> scalar = ConstantNumber(other);
-    if (scalar && BroadcastsInto(other->type(), node.input(data)->type())) return {{data, *scalar}};
-  }
-  return std::nullopt;
-}
-
-std::optional<WithScalar> SplitFactor(const Node& node) {
-  if (node.Is(Op::kNeg)) return {{0, -1}};
-  if (node.Is(Op::kMul)) return SplitScalar(node);
-  if (!node.Is(Op::kDiv)) return std::nullopt;
-  const std::optional<WithScalar> split = SplitScalar(node);
-  if (!split || split->data != 0 || split->scalar == 0) return std::nullopt;
-  return {{0, 1 / split->scalar}};
-}
-
-bool ReadsQuantized(const Node& node) {
-  return std::any_of(node.operands().begin(), node.operands().end(), [](const Use& use) {
-    const Node* producer = use.value() != nullptr ? use.value()->producer() : nullptr;
-    // By name, since onnxruntime has an operator of its own for wider types.
-    return producer != nullptr && producer->op_name().type == "DequantizeLinear";
-  });
 }
 
 bool MayBeSize(const Value& value) {
@@ -207,10 +166,21 @@ bool HasOneResult(const Node& node) {
   return node.output() != nullptr;
 }
 
+Value* WithData(const Node& node, absl::Span<Value* const> data, Rewriter& rewriter,
+                Builder::Attributes changes) {
+  absl::InlinedVector<Value*, 6> inputs(data.begin(), data.end());
+  for (size_t i = data.size(); i < node.num_inputs(); ++i) inputs.push_back(node.input(i));
+  return rewriter.AddLike(node, inputs, changes).output();
+}
+
+MaybeInts ReducedAxes(const Node& node) {
+  return HasTrait(node, kArgReduction) ? IntList{ArgReduceOp(node).axis()} : ReduceOp(node).axes();
+}
+
 std::optional<int> FirstOfTrailingAxes(const Node& reduce) {
   const int rank = reduce.input(0)->type().rank();
-  std::optional<IntList> axes = IntsArgument(reduce, Attr::kAxes, 1);
-  if (rank < 1 || !axes || axes->empty() || reduce.Int(Attr::kKeepdims, 1) != 1) {
+  std::optional<IntList> axes = ReduceOp(reduce).axes();
+  if (rank < 1 || !axes || axes->empty() || !ReduceOp(reduce).keepdims()) {
     return std::nullopt;
   }
   for (int64_t& axis : *axes) axis = NormalizeAxis(axis, rank).value_or(INT32_MIN);
@@ -222,4 +192,4 @@ std::optional<int> FirstOfTrailingAxes(const Node& reduce) {
   return static_cast<int>(first);
 }
 
-}  // namespace graft::operands
+}  // namespace graft

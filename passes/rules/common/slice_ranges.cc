@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graft/ir/limits.h"
+#include "graft/ops/views/movement.h"
 
 namespace graft {
 namespace {
@@ -30,29 +31,16 @@ bool TakesEverything(const SliceRange& range, Dim dim) {
 
 std::optional<SliceRanges> RangesOf(const Node& slice) {
   if (!slice.Is(Op::kSlice)) return std::nullopt;
-  const std::optional<IntList> starts = IntsArgument(slice, Attr::kStarts, 1);
-  const std::optional<IntList> ends = starts ? IntsArgument(slice, Attr::kEnds, 2) : std::nullopt;
-  if (!ends) return std::nullopt;
-  const std::optional<IntList> axes = IntsArgument(slice, Attr::kAxes, 3);
-  const size_t count = starts->size();
-  const std::optional<IntList> steps =
-      slice.input(4) != nullptr ? ConstantInts(slice.input(4)) : IntList(count, 1);
-  if (!axes || !steps || ends->size() != count || steps->size() != count ||
-      (!axes->empty() && axes->size() != count)) {
-    return std::nullopt;
-  }
-
+  const std::optional<SliceEntries> entries = EntriesOf(SliceOp(slice));
+  if (!entries) return std::nullopt;
   const Type& data = slice.input(0)->type();
   SliceRanges ranges;
   uint64_t seen = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const auto axis = AxisFromFront(axes->empty() ? static_cast<int64_t>(i) : (*axes)[i], data);
-    if (!axis || *axis >= kMaxRank || (seen >> *axis & 1) != 0 || (*steps)[i] == 0) {
-      return std::nullopt;
-    }
+  for (const SliceEntry& entry : *entries) {
+    const auto axis = AxisFromFront(entry.axis, data);
+    if (!axis || *axis >= kMaxRank || (seen >> *axis & 1) != 0) return std::nullopt;
     seen |= uint64_t{1} << *axis;
-    const SliceRange range =
-        Clamped({*axis, (*starts)[i], (*ends)[i], (*steps)[i]}, data.dim(*axis));
+    const SliceRange range = Clamped({*axis, entry.start, entry.end, entry.step}, data.dim(*axis));
     if (!TakesEverything(range, data.dim(*axis))) ranges.push_back(range);
   }
   std::sort(ranges.begin(), ranges.end(),
@@ -83,9 +71,9 @@ Value* Sliced(Value* data, absl::Span<const SliceRange> ranges, Rewriter& rewrit
   return rewriter.Slice(data, starts, ends, axes, steps);
 }
 
-std::optional<int> AxisOf(const Node& node, int64_t fallback) {
+std::optional<int> AxisOf(const Node& node) {
   if (node.input(0) == nullptr) return std::nullopt;
-  return AxisFromFront(node.Int(Attr::kAxis, fallback), node.input(0)->type());
+  return AxisFromFront(AxisOp(node).axis(), node.input(0)->type());
 }
 
 bool GathersQuickly(const Type& data, int axis, int64_t count) {
@@ -101,7 +89,7 @@ bool GathersQuickly(const Type& data, int axis, int64_t count) {
 }
 
 std::optional<int64_t> OnlyIndexOf(const Node& gather, int axis) {
-  const std::optional<int64_t> index = ConstantInt(gather.input(1));
+  const std::optional<int64_t> index = ConstantInt(GatherOp(gather).indices());
   const Dim dim = gather.input(0)->type().dim(axis);
   if (!index || !dim.is_number()) return index;
   if (*index < -dim.number() || *index >= dim.number()) return std::nullopt;

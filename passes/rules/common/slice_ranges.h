@@ -36,7 +36,7 @@ std::optional<SliceRange> OnlyRangeOf(const Node* slice);
 Value* Sliced(Value* data, absl::Span<const SliceRange> ranges, Rewriter& rewriter);
 
 // The node's `axis`, counted from the front. Nothing if that needs a rank that is unknown.
-std::optional<int> AxisOf(const Node& node, int64_t fallback = 0);
+std::optional<int> AxisOf(const Node& node);
 
 // The index of a Gather that takes one constant position, counted from the front if the dim is a
 // number. Nothing if it is then out of range.

@@ -6,7 +6,7 @@
 
 #include "graft/passes/rules/common/operands.h"
 
-namespace graft::operands {
+namespace graft {
 
 bool SumsMayMerge(absl::Span<const double> first, absl::Span<const double> second,
                   ElementType type) {
@@ -32,4 +32,4 @@ bool SumsMayMerge(absl::Span<const double> first, absl::Span<const double> secon
          (first_peak <= spread * second_peak && first_peak <= 16 * std::max(merged_peak, 1.0));
 }
 
-}  // namespace graft::operands
+}  // namespace graft

@@ -6,7 +6,7 @@
 #include "absl/types/span.h"
 #include "graft/ir/element_type.h"
 
-namespace graft::operands {
+namespace graft {
 
 inline constexpr char kRoundingMatters[] = "the rounding between the sums matters";
 
@@ -16,6 +16,6 @@ inline constexpr char kRoundingMatters[] = "the rounding between the sums matter
 bool SumsMayMerge(absl::Span<const double> first, absl::Span<const double> second,
                   ElementType type);
 
-}  // namespace graft::operands
+}  // namespace graft
 
 #endif  // GRAFT_PASSES_RULES_COMMON_SUMS_H_

@@ -5,6 +5,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "graft/ops/eval/evaluate.h"
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/growth.h"
 #include "graft/passes/rules/families.h"
@@ -33,7 +34,8 @@ bool CollectInputs(const Node& node, Tensors& tensors) {
     const Tensor* tensor = value != nullptr ? value->constant() : nullptr;
     if (value != nullptr && tensor == nullptr) {
       const ElementType element = value->type().element();
-      if (node.op() != Op::kCastLike || use.index() != 1 || BitsOf(element) == 0) return false;
+      if (node.op() != Op::kCastLike || use.index() != CastOp::kTargetType || BitsOf(element) == 0)
+        return false;
       tensor = &node.model().NewTensor(element, {0}, "");
     }
     tensors.push_back(tensor);

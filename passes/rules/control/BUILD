@@ -9,9 +9,11 @@ graft_library(
     implementation_deps = [
         "//ir",
         "//ir:access",
+        "//ops/views",
         "//passes:rewriter",
         "//passes/rules:families",
         "//passes/rules/common",
+        "//passes/targets:standard",
     ],
 )
 

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/access.h"
 #include "graft/ir/clone.h"
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
@@ -64,7 +65,7 @@ struct Branches {
 };
 
 std::optional<Branches> BranchesOf(const Node& node) {
-  const Branches branches{node.Subgraph(Attr::kThenBranch), node.Subgraph(Attr::kElseBranch)};
+  const Branches branches{IfOp(node).then_branch(), IfOp(node).else_branch()};
   for (const Graph* branch : {branches.then_branch, branches.else_branch}) {
     if (branch == nullptr || branch->num_outputs() != node.num_outputs()) return std::nullopt;
   }
@@ -89,7 +90,7 @@ struct SharedCloner {
 };
 
 Outcome InlineKnownIf(Node& node, Rewriter& rewriter) {
-  const std::optional<double> condition = operands::FillOf(node.input(0), rewriter);
+  const std::optional<double> condition = FillOf(node.input(0), rewriter);
   const std::optional<Branches> branches = condition ? BranchesOf(node) : std::nullopt;
   if (!branches) return NoMatch();
   const Graph& taken = *condition != 0 ? *branches->then_branch : *branches->else_branch;
@@ -161,16 +162,17 @@ struct Iteration {
 };
 
 std::optional<Iteration> IterationOf(Node& node) {
-  Graph* body = node.Subgraph(Attr::kBody);
-  if (body == nullptr) return std::nullopt;
   const bool is_loop = node.op() == Op::kLoop;
+  Graph* body = is_loop ? LoopOp(node).body() : ScanOp(node).body();
+  if (body == nullptr) return std::nullopt;
   // Scan had a batch axis and another first input in its first version.
   if (!is_loop && node.graph().opset() < 9) return std::nullopt;
-  const size_t num_inputs = std::max<size_t>(node.num_inputs(), is_loop ? 2 : 0);
-  const size_t num_others = is_loop ? 2 : static_cast<size_t>(node.Int(Attr::kNumScanInputs));
+  const size_t first_input = is_loop ? LoopOp::kFirstCarried : 0;
+  const size_t num_inputs = std::max<size_t>(node.num_inputs(), first_input);
+  const size_t num_others =
+      is_loop ? first_input : static_cast<size_t>(ScanOp(node).num_scan_inputs());
   if (num_others > num_inputs || body->inputs().size() != num_inputs) return std::nullopt;
-  const Iteration iteration{&node, body, num_inputs - num_others, is_loop ? 2U : 0U,
-                            is_loop ? 1U : 0U};
+  const Iteration iteration{&node, body, num_inputs - num_others, first_input, is_loop ? 1U : 0U};
   if (iteration.num_carried > node.num_outputs() ||
       body->num_outputs() != iteration.first_output + node.num_outputs()) {
     return std::nullopt;

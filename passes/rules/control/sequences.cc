@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "graft/ir/limits.h"
+#include "graft/ops/views/operators.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -25,7 +27,8 @@ std::vector<Value*> InputsOf(const Node& node) {
 }
 
 bool Appends(const Node* node) {
-  return node != nullptr && node->Is(Op::kSequenceInsert) && node->input(2) == nullptr;
+  return node != nullptr && node->Is(Op::kSequenceInsert) &&
+         SequenceInsertOp(*node).position() == nullptr;
 }
 
 // A chain may come to light link by link, as the no-ops between its appends go. So longer ones wait
@@ -35,19 +38,16 @@ constexpr size_t kMaxEarlyLength = 64;
 // Only the last of a chain fires, or it would copy the elements many times.
 template <size_t kMaxLength>
 Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
-  if (!Appends(&last) || Appends(OnlyReader(*last.output())) ||
-      !rewriter.CanCreate(Op::kSequenceConstruct)) {
-    return NoMatch();
-  }
+  if (!Appends(&last) || Appends(SoleReader(*last.output()))) return NoMatch();
   std::vector<Value*> appended;
   const Node* node = &last;
   for (; Appends(node); node = node->input(0)->producer()) {
     if (appended.size() == kMaxLength) return NoMatch();
     const Value& before = *node->input(0);
-    if (before.ProducerIf(Op::kSequenceEmpty) == nullptr && OnlyReader(before) != node) {
+    if (before.ProducerIf(Op::kSequenceEmpty) == nullptr && SoleReader(before) != node) {
       return Declined("a shorter sequence has other readers");
     }
-    appended.push_back(node->input(1));
+    appended.push_back(SequenceInsertOp(*node).tensor());
   }
   if (node == nullptr || !(node->Is(Op::kSequenceEmpty) || node->Is(Op::kSequenceConstruct))) {
     return NoMatch();
@@ -61,7 +61,7 @@ Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
 Outcome ElementOfConstruct(Node& at, Rewriter& rewriter) {
   const Node* construct = at.input(0)->ProducerIf(Op::kSequenceConstruct);
   if (construct == nullptr) return NoMatch();
-  std::optional<int64_t> position = ConstantInt(at.input(1));
+  std::optional<int64_t> position = ConstantInt(SequenceAtOp(at).position());
   if (position) position = PositionIn(*position, static_cast<int64_t>(construct->num_inputs()));
   if (!position) return Declined("the position is not a constant in range");
   return rewriter.Replace(at, construct->input(*position));
@@ -69,7 +69,7 @@ Outcome ElementOfConstruct(Node& at, Rewriter& rewriter) {
 
 // What a SplitToSequence with a `split` input puts at `position`.
 std::optional<SliceRange> RangeOfPart(const Node& split, int axis, int64_t position) {
-  const Tensor* sizes = split.input(1)->constant();
+  const Tensor* sizes = SplitToSequenceOp(split).split()->constant();
   if (sizes == nullptr || sizes->count() > static_cast<int64_t>(kMaxParts)) return std::nullopt;
   const std::optional<IntList> list = IntsOf(*sizes);
   if (!list || std::any_of(list->begin(), list->end(),
@@ -97,28 +97,29 @@ std::optional<SliceRange> RangeOfPart(const Node& split, int axis, int64_t posit
 Outcome ElementOfSplit(Node& at, Rewriter& rewriter) {
   const Node* split = at.input(0)->ProducerIf(Op::kSplitToSequence);
   if (split == nullptr) return NoMatch();
-  const std::optional<int64_t> position = ConstantInt(at.input(1));
+  const std::optional<int64_t> position = ConstantInt(SequenceAtOp(at).position());
   const std::optional<int> axis = AxisOf(*split);
   if (!position || !axis) return Declined("the position or the axis is unknown");
   Value* data = split->input(0);
-  if (split->input(1) == nullptr) {
+  if (SplitToSequenceOp(*split).split() == nullptr) {
     if (!rewriter.CanCreate(Op::kGather)) return NoMatch();
-    Value* index = split->Int(Attr::kKeepdims, 1) != 0 ? rewriter.Int64List({*position})
-                                                       : rewriter.Int64Scalar(*position);
-    return rewriter.Replace(
-        at, rewriter.Add(Op::kGather, {data, index}, {Attribute::Int(Attr::kAxis, *axis)}));
+    Value* index = SplitToSequenceOp(*split).keepdims() ? rewriter.Int64List({*position})
+                                                        : rewriter.Int64Scalar(*position);
+    return rewriter.Replace(at, rewriter.Add(Op::kGather, {data, index}, {attr::Axis(*axis)}));
   }
-  // The standard ignores `keepdims` where there are sizes, but onnxruntime does not always.
-  if (split->Int(Attr::kKeepdims, 1) == 0 || !rewriter.CanCreate(Op::kSlice)) return NoMatch();
+  if (Objection(rewriter.target(), Habit::kSplitWithoutKeepdims, *split) ||
+      !rewriter.CanCreate(Op::kSlice))
+    return NoMatch();
   const std::optional<SliceRange> range = RangeOfPart(*split, *axis, *position);
   if (!range) return Declined("the place of the part is unknown");
   return rewriter.Replace(at, Sliced(data, {*range}, rewriter));
 }
 
-// Stacking along a new axis is a Concat along the next one, and a view.
+// Stacking along a new axis is a Concat along the next one, and a reshaping.
 Outcome Stack(Node& node, const std::vector<Value*>& elements, Rewriter& rewriter) {
   const Type& element = elements.front()->type();
-  const std::optional<int> axis = NormalizeAxis(node.Int(Attr::kAxis), element.rank() + 1);
+  const std::optional<int> axis =
+      NormalizeAxis(ConcatFromSequenceOp(node).axis(), element.rank() + 1);
   if (!element.has_rank() || !axis || *axis == element.rank()) {
     return Declined("each element would need an Unsqueeze");
   }
@@ -127,29 +128,31 @@ Outcome Stack(Node& node, const std::vector<Value*>& elements, Rewriter& rewrite
   DimList stacked = joined;
   joined[*axis] = rewriter.math().Mul(joined[*axis], count);
   stacked.insert(stacked.begin() + *axis, count);
-  const std::optional<View> view =
-      ViewBetween(rewriter.types().Tensor(element.element(), joined), stacked, rewriter);
-  if (!view) return Declined("each element would need an Unsqueeze");
-  return rewriter.Replace(node, view->Of(rewriter.Concat(elements, *axis), rewriter));
+  const std::optional<Reshaping> reshaping =
+      ReshapingBetween(rewriter.types().Tensor(element.element(), joined), stacked, rewriter);
+  if (!reshaping) return Declined("each element would need an Unsqueeze");
+  return rewriter.Replace(node, reshaping->Of(rewriter.Concat(elements, *axis), rewriter));
 }
 
 Outcome ConcatOfConstruct(Node& node, Rewriter& rewriter) {
   const Node* construct = node.input(0)->ProducerIf(Op::kSequenceConstruct);
-  if (construct == nullptr || !rewriter.CanCreate(Op::kConcat)) return NoMatch();
+  if (construct == nullptr) return NoMatch();
   if (!node.input(0)->has_one_use()) return Declined("the sequence has other readers");
   const std::vector<Value*> elements = InputsOf(*construct);
-  if (node.Int(Attr::kNewAxis) != 0) return Stack(node, elements, rewriter);
-  return rewriter.Replace(node, rewriter.Concat(elements, node.Int(Attr::kAxis)));
+  if (ConcatFromSequenceOp(node).new_axis()) return Stack(node, elements, rewriter);
+  return rewriter.Replace(node, rewriter.Concat(elements, ConcatFromSequenceOp(node).axis()));
 }
 
 constexpr Rule kRules[] = {
     Rule("appends-to-construct", AppendsToConstruct<kMaxEarlyLength>,
          "SequenceInsert(SequenceConstruct(a), b) => SequenceConstruct(a, b)")
-        .At({Op::kSequenceInsert}),
+        .At({Op::kSequenceInsert})
+        .Creates({Op::kSequenceConstruct}),
     Rule("many-appends-to-construct", AppendsToConstruct<SIZE_MAX>,
          "SequenceInsert(SequenceConstruct(a, ...), b) => SequenceConstruct(a, ..., b), at any "
          "length")
         .At({Op::kSequenceInsert})
+        .Creates({Op::kSequenceConstruct})
         .In(Phase::kFuse),
     Rule("element-of-construct", ElementOfConstruct, "SequenceAt(SequenceConstruct(a, b), 1) => b")
         .At({Op::kSequenceAt}),
@@ -157,7 +160,8 @@ constexpr Rule kRules[] = {
         .At({Op::kSequenceAt}),
     Rule("concat-of-construct", ConcatOfConstruct,
          "ConcatFromSequence(SequenceConstruct(a, b)) => Concat(a, b)")
-        .At({Op::kConcatFromSequence}),
+        .At({Op::kConcatFromSequence})
+        .Creates({Op::kConcat}),
 };
 
 }  // namespace

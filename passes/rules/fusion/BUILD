@@ -11,6 +11,7 @@ graft_library(
     ]),
     implementation_deps = [
         "//ops/eval:small_floats",
+        "//ops/views",
         "//passes:rewriter",
         "//passes/rules:families",
         "//passes/rules/common",

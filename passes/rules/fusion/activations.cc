@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/bounds.h"
 #include "graft/passes/rules/common/operands.h"
@@ -16,15 +17,6 @@
 
 namespace graft {
 namespace {
-
-using operands::ElementOf;
-using operands::IsAbout;
-using operands::IsSingleOrHalf;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
-using operands::SplitFactor;
-using operands::SplitScalar;
-using operands::WithScalar;
 
 // No spelling nests deeper. The bounds keep each match O(1).
 constexpr int kMaxProductDepth = 3;
@@ -55,7 +47,7 @@ void Expand(const Node& node, int depth, Product& product) {
 // The product that ends at `node`. Empty if a further factor follows, since the match comes there.
 Product ProductEndingAt(const Node& node) {
   Product product;
-  const Node* reader = operands::SoleReader(*node.output());
+  const Node* reader = SoleReader(*node.output());
   if ((reader == nullptr || !SplitFactor(*reader)) && IsProduct(node)) Expand(node, 0, product);
   return product;
 }
@@ -79,7 +71,7 @@ std::optional<Cubic> Multiply(const Cubic& a, const Cubic& b) {
 std::optional<Cubic> CubicOf(const Value& value, const Value& x, int depth = 0) {
   if (&value == &x) return Cubic{0, 1, 0, 0};
   if (const std::optional<double> number = ConstantNumber(&value)) {
-    if (!operands::BroadcastsInto(value.type(), x.type())) return std::nullopt;
+    if (!BroadcastsInto(value.type(), x.type())) return std::nullopt;
     return Cubic{*number, 0, 0, 0};
   }
   const Node* node = value.producer();
@@ -133,7 +125,7 @@ Line LineInto(const Node& user, size_t input) {
       const bool is_sub = node->op() == Op::kSub;
       const double term =
           line.slope * (is_sub && split->data == 0 ? -split->scalar : split->scalar);
-      if (!operands::SumsMayMerge({term}, {line.offset}, ElementOf(line.data))) break;
+      if (!SumsMayMerge({term}, {line.offset}, ElementOf(line.data))) break;
       line.offset += term;
       if (is_sub && split->data == 1) line.slope = -line.slope;
     } else {
@@ -186,16 +178,14 @@ std::optional<GeluGate> GeluGateOf(const Value& gate, const Value& x) {
 }
 
 Outcome FuseGelu(Node& node, Rewriter& rewriter) {
-  if (!rewriter.CanCreate(Op::kGelu)) return NoMatch();
   const Product product = ProductEndingAt(node);
-  for (size_t side = 0; side < 2 && product.factors.size() == 2; ++side) {
-    Value* x = product.factors[side];
-    const std::optional<GeluGate> gate = GeluGateOf(*product.factors[1 - side], *x);
+  if (product.factors.size() != 2) return NoMatch();
+  for (const auto& [x, other] : EitherOrder(product.factors[0], product.factors[1])) {
+    const std::optional<GeluGate> gate = GeluGateOf(*other, *x);
     if (!gate || !IsModerate(product.coefficient * gate->height)) continue;
-    if (!IsSingleOrHalf(ElementOf(x))) return Declined("runtimes lack it for this type");
-    if (!product.factors[1 - side]->has_one_use()) return Declined("the gate is used again");
-    Value* gelu = gate->is_tanh ? rewriter.Add(Op::kGelu, {x},
-                                               {Attribute::String(Attr::kApproximate, "tanh")})
+    if (!CanFuseInto(Op::kGelu, ElementOf(x), rewriter)) return Declined(kNoKernel);
+    if (!other->has_one_use()) return Declined("the gate is used again");
+    Value* gelu = gate->is_tanh ? rewriter.Add(Op::kGelu, {x}, {attr::Approximate("tanh")})
                                 : rewriter.Add(Op::kGelu, {x});
     return ReplaceByMultiple(node, gelu, product.coefficient * gate->height, rewriter);
   }
@@ -209,7 +199,7 @@ struct Ramp {
 };
 
 std::optional<Ramp> RampOf(const Node* clip) {
-  const auto bounds = clip != nullptr ? operands::BoundsOf(*clip) : std::nullopt;
+  const auto bounds = clip != nullptr ? BoundsOf(*clip) : std::nullopt;
   if (!bounds || bounds->low != 0 || !IsModerate(bounds->high)) return std::nullopt;
   Line line = LineInto(*clip, bounds->data);
   if (!IsModerate(line.slope) || !IsModerate(line.offset)) return std::nullopt;
@@ -218,22 +208,21 @@ std::optional<Ramp> RampOf(const Node* clip) {
   return Ramp{line, bounds->high};
 }
 
-const char* WhyNoHardSigmoid(const Line& line, const Rewriter& rewriter) {
-  if (!IsSingleOrHalf(ElementOf(line.data))) return "runtimes lack it for this type";
-  return rewriter.CanCreate(Op::kHardSigmoid) ? nullptr : "the target lacks the operator";
+bool HasHardSigmoid(const Line& line, const Rewriter& rewriter) {
+  return CanFuseInto(Op::kHardSigmoid, ElementOf(line.data), rewriter);
 }
 
 Value* AddHardSigmoid(const Line& line, Rewriter& rewriter) {
-  return rewriter.Add(Op::kHardSigmoid, {line.data},
-                      {Attribute::Float(Attr::kAlpha, static_cast<float>(line.slope)),
-                       Attribute::Float(Attr::kBeta, static_cast<float>(line.offset))});
+  return rewriter.Add(
+      Op::kHardSigmoid, {line.data},
+      {attr::Alpha(static_cast<float>(line.slope)), attr::Beta(static_cast<float>(line.offset))});
 }
 
 // Clip(a * x + b, 0, 1).
 Outcome FuseUnitRamp(Node& node, Rewriter& rewriter) {
   const std::optional<Ramp> ramp = RampOf(&node);
   if (!ramp || ramp->height != 1) return NoMatch();
-  if (const char* reason = WhyNoHardSigmoid(ramp->line, rewriter)) return Declined(reason);
+  if (!HasHardSigmoid(ramp->line, rewriter)) return Declined(kNoKernel);
   return rewriter.Replace(node, AddHardSigmoid(ramp->line, rewriter));
 }
 
@@ -249,7 +238,7 @@ Outcome FuseHardSigmoid(Node& node, Rewriter& rewriter) {
     if (clip == nullptr || !factor.has_one_use() || &clip->graph() != &node.graph()) continue;
     const std::optional<Ramp> ramp = RampOf(clip);
     if (!ramp || !IsAbout(product.coefficient * ramp->height, 1, ElementOf(&factor))) continue;
-    if (const char* reason = WhyNoHardSigmoid(ramp->line, rewriter)) return Declined(reason);
+    if (!HasHardSigmoid(ramp->line, rewriter)) return Declined(kNoKernel);
     Value* result = AddHardSigmoid(ramp->line, rewriter);
     if (product.factors.size() == 2) {
       result = rewriter.Add(Op::kMul, {product.factors[1 - side], result});
@@ -260,12 +249,10 @@ Outcome FuseHardSigmoid(Node& node, Rewriter& rewriter) {
 }
 
 Outcome FuseHardSwish(Node& node, Rewriter& rewriter) {
-  for (size_t side = 0; side < 2; ++side) {
-    const Node* gate = SoleProducer(node, side, Op::kHardSigmoid);
-    Value* x = node.input(1 - side);
-    if (gate == nullptr || gate->input(0) != x) continue;
-    if (!IsAbout(gate->Float(Attr::kAlpha, 0.2F), 1.0 / 6, ElementOf(x)) ||
-        !IsAbout(gate->Float(Attr::kBeta, 0.5F), 0.5, ElementOf(x))) {
+  for (const auto& [gate, x] : EitherSide(node, Op::kHardSigmoid)) {
+    if (gate->input(0) != x) continue;
+    if (!IsAbout(HardSigmoidOp(*gate).alpha(), 1.0 / 6, ElementOf(x)) ||
+        !IsAbout(HardSigmoidOp(*gate).beta(), 0.5, ElementOf(x))) {
       return Declined("the gate has another slope or offset");
     }
     if (!rewriter.CanCreate(Op::kHardSwish)) return Declined("the target lacks the operator");
@@ -275,10 +262,9 @@ Outcome FuseHardSwish(Node& node, Rewriter& rewriter) {
 }
 
 Outcome FuseMish(Node& node, Rewriter& rewriter) {
-  for (size_t side = 0; side < 2; ++side) {
-    const Node* tanh = SoleProducer(node, side, Op::kTanh);
-    const Node* softplus = tanh != nullptr ? SoleProducer(*tanh, 0, Op::kSoftplus) : nullptr;
-    if (softplus == nullptr || softplus->input(0) != node.input(1 - side)) continue;
+  for (const auto& [tanh, x] : EitherSide(node, Op::kTanh)) {
+    const Node* softplus = SoleProducer(*tanh, 0, Op::kSoftplus);
+    if (softplus == nullptr || softplus->input(0) != x) continue;
     if (!rewriter.CanCreate(Op::kMish)) return Declined("the target lacks the operator");
     return rewriter.Replace(node, rewriter.Add(Op::kMish, {softplus->input(0)}));
   }
@@ -288,12 +274,14 @@ Outcome FuseMish(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("fuse-gelu", FuseGelu, "x * (1 + Erf(x / sqrt(2))) / 2, or the form with Tanh => Gelu(x)")
         .At({Op::kMul, Op::kDiv, Op::kNeg})
+        .Creates({Op::kGelu})
         .Since(kNumpyBroadcasting)
         .In(Phase::kFuse)
         .Inexact(),
     // Early, before a Conv takes the + 3 for a bias.
     Rule("fuse-hard-sigmoid", FuseHardSigmoid, "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)")
         .At({Op::kClip, Op::kMul, Op::kDiv})
+        .Creates({Op::kHardSigmoid})
         .Since(kNumpyBroadcasting)
         .Inexact(),
     Rule("fuse-hard-swish", FuseHardSwish, "x * HardSigmoid(x) => HardSwish(x)")

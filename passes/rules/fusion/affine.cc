@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "graft/ops/views/operators.h"
+#include "graft/ops/views/traits.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/growth.h"
 #include "graft/passes/rules/common/operands.h"
@@ -17,12 +19,6 @@
 namespace graft {
 namespace {
 
-using operands::AddSuccessor;
-using operands::ElementOf;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
-using operands::WeightLayout;
-
 // Past this, reading and rewriting a matrix costs more than the one Mul that it saves.
 constexpr uint64_t kMaxScaledMatrixBytes = uint64_t{16} << 20;
 // A declared dim may be absurd, and the tables here have an entry for each channel.
@@ -30,7 +26,11 @@ constexpr int64_t kMaxChannels = int64_t{1} << 20;
 
 constexpr char kNotByChannel[] = "the operand is not a finite constant by channel";
 
-// A node that is linear in its weights, input 1, and adds its bias, input 2, to each channel.
+// Gemm, MatMul and the normalizations have these where a Conv has them.
+constexpr size_t kWeights = ConvOp::kWeights;
+constexpr size_t kBias = ConvOp::kBias;
+
+// A node that is linear in its weights, and adds its bias to each channel.
 struct Layer {
   Node* node;
   int rank;  // Of the result, or a lower bound if the channels come last.
@@ -38,7 +38,7 @@ struct Layer {
   WeightLayout layout;
 
   int64_t channels() const { return layout.groups * layout.channels; }
-  ElementType element() const { return ElementOf(node->input(1)); }
+  ElementType element() const { return ElementOf(node->input(kWeights)); }
   int64_t bias_bytes() const { return static_cast<int64_t>(BytesOf(element(), channels())); }
 };
 
@@ -90,8 +90,8 @@ std::optional<NumberList> ChannelVector(const Value* value, const Layer& layer) 
 }
 
 bool IsInferenceBatchNorm(const Node& node) {
-  return node.num_outputs() == 1 && node.Int(Attr::kTrainingMode) == 0 &&
-         node.Int(Attr::kSpatial, 1) == 1;
+  return node.num_outputs() == 1 && !BatchNormalizationOp(node).training_mode() &&
+         BatchNormalizationOp(node).spatial();
 }
 
 // What one node does.
@@ -102,11 +102,11 @@ struct Step {
 
 std::optional<Step> StepOfBatchNorm(const Node& node, const Layer& layer) {
   if (layer.axis != 1 || !IsInferenceBatchNorm(node)) return std::nullopt;
-  const auto gain = ChannelVector(node.input(1), layer), bias = ChannelVector(node.input(2), layer);
-  const auto mean = ChannelVector(node.input(3), layer);
-  const auto variance = ChannelVector(node.input(4), layer);
+  const BatchNormalizationOp norm(node);
+  const auto gain = ChannelVector(norm.scale(), layer), bias = ChannelVector(norm.bias(), layer);
+  const auto mean = ChannelVector(norm.mean(), layer), variance = ChannelVector(norm.var(), layer);
   if (!gain || !bias || !mean || !variance) return std::nullopt;
-  const double epsilon = node.Float(Attr::kEpsilon, 1e-5F);
+  const double epsilon = norm.epsilon();
   Step step{*gain, *bias};
   for (size_t i = 0; i < gain->size(); ++i) {
     step.scale[i] /= std::sqrt((*variance)[i] + epsilon);
@@ -140,18 +140,18 @@ bool MayAddShift(const Affine& run, const Node& node, const Step& step, const La
   if (!step.scale.empty()) {  // c - x is -(x - c).
     for (double& number : shift) number = -number;
   }
-  return operands::SumsMayMerge(run.shift, shift, layer.element());
+  return SumsMayMerge(run.shift, shift, layer.element());
 }
 
 // The longest run after the layer. Taking it whole rewrites the weights once, however long it is.
 Affine RunAfter(const Layer& layer, const NumberList& bias, bool may_scale, bool may_shift,
                 Rewriter& rewriter) {
   Affine run;
-  const Value* old_bias = layer.node->input(2);
+  const Value* old_bias = layer.node->input(kBias);
   if (old_bias != nullptr && old_bias->has_one_use())
     run.dying_bytes = SizeOf(*old_bias->constant());
   Value* value = layer.node->output();
-  while (const Node* reader = operands::SoleReader(*value)) {
+  while (const Node* reader = SoleReader(*value)) {
     const std::optional<Step> step = StepOf(*reader, *value, layer);
     if (!step || !AreFinite(step->scale)) break;
     const bool scales = !step->scale.empty(), shifts = !step->shift.empty();
@@ -166,7 +166,7 @@ Affine RunAfter(const Layer& layer, const NumberList& bias, bool may_scale, bool
       for (size_t i = 0; i < run.shift.size(); ++i) run.shift[i] = At(bias, i);
     }
     if (shifts && !MayAddShift(run, *reader, *step, layer)) {
-      run.obstacle = operands::kRoundingMatters;
+      run.obstacle = kRoundingMatters;
       break;
     }
     for (size_t i = 0; i < run.scale.size(); ++i) {
@@ -184,39 +184,39 @@ Affine RunAfter(const Layer& layer, const NumberList& bias, bool may_scale, bool
 
 // Draws on the budget for the new bias, if there is one, and for a copy of shared weights.
 bool TryToGrow(const Layer& layer, const Affine& run, Rewriter& rewriter) {
-  const Value& weights = *layer.node->input(1);
+  const Value& weights = *layer.node->input(kWeights);
   int64_t bytes = -run.dying_bytes;
-  if (run.shifts || layer.node->input(2) != nullptr) bytes += layer.bias_bytes();
+  if (run.shifts || layer.node->input(kBias) != nullptr) bytes += layer.bias_bytes();
   if (run.scales && !weights.has_one_use()) bytes += SizeOf(*weights.constant());
   return Budget::Of(rewriter).TryToGrow(bytes);
 }
 
 // Null if an element does not fit the type.
 const Tensor* BiasTensor(Model& model, ElementType type, absl::Span<const double> bias) {
-  const double largest = operands::LargestOf(type);
+  const double largest = LargestOf(type);
   const auto fits = [&](double one) { return std::abs(one) <= largest; };
   if (!std::all_of(bias.begin(), bias.end(), fits)) return nullptr;
   return &TensorOfNumbers(model, type, {static_cast<int64_t>(bias.size())}, bias);
 }
 
 bool IsUsable(const Layer& layer) {
-  const ElementType type = ElementOf(layer.node->input(1));
+  const ElementType type = ElementOf(layer.node->input(kWeights));
   return IsFloat(type) && BitsOf(type) >= 16 && layer.layout.channels > 0 &&
          layer.layout.groups > 0 && layer.layout.channels <= kMaxChannels / layer.layout.groups;
 }
 
 bool MayScale(const Layer& layer, const Rewriter& rewriter) {
-  const Value& weights = *layer.node->input(1);
-  return weights.constant() != nullptr && operands::IsCheapToChange(weights, rewriter);
+  const Value& weights = *layer.node->input(kWeights);
+  return weights.constant() != nullptr && IsCheapToChange(weights, rewriter);
 }
 
 std::optional<NumberList> BiasOf(const Layer& layer) {
   const Node& node = *layer.node;
-  if (node.input(2) == nullptr) return NumberList{0};
-  if (node.op() != Op::kGemm) return ChannelVector(node.input(2), layer);
-  std::optional<NumberList> bias = PerChannel(node.input(2), layer);
+  if (node.input(kBias) == nullptr) return NumberList{0};
+  if (node.op() != Op::kGemm) return ChannelVector(node.input(kBias), layer);
+  std::optional<NumberList> bias = PerChannel(node.input(kBias), layer);
   if (!bias) return std::nullopt;
-  for (double& number : *bias) number *= node.Float(Attr::kBeta, 1);
+  for (double& number : *bias) number *= GemmOp(node).beta();
   return bias;
 }
 
@@ -233,16 +233,16 @@ Outcome FoldIntoLayer(const Layer& layer, Rewriter& rewriter) {
     return Declined(is_about_weights ? "the weights are not constant, or are large and shared"
                                      : run.obstacle);
   }
-  if (operands::ReadsQuantized(node)) return Declined("the layer is quantized");
-  if (run.scales && operands::MayBeSize(*node.input(0)))
-    return Declined("it may be rounded to a size");
+  if (const char* reason = Objection(rewriter.target(), Habit::kQuantizedLayer, node))
+    return Declined(reason);
+  if (run.scales && MayBeSize(*node.input(0))) return Declined("it may be rounded to a size");
   if (!TryToGrow(layer, run, rewriter)) return Declined(kGrowsTooMuch);
 
-  const bool has_bias = run.shifts || node.input(2) != nullptr;
-  const Tensor* bias = BiasTensor(node.model(), ElementOf(node.input(1)), run.shift);
+  const bool has_bias = run.shifts || node.input(kBias) != nullptr;
+  const Tensor* bias = BiasTensor(node.model(), ElementOf(node.input(kWeights)), run.shift);
   const Tensor* scaled = nullptr;
   if (run.scales && bias != nullptr) {
-    scaled = operands::ScaleChannels(*node.input(1)->constant(), layer.layout, run.scale);
+    scaled = ScaleChannels(*node.input(kWeights)->constant(), layer.layout, run.scale);
   }
   if (bias == nullptr || (run.scales && scaled == nullptr)) {
     return Declined("the new weights do not fit their type");
@@ -250,10 +250,10 @@ Outcome FoldIntoLayer(const Layer& layer, Rewriter& rewriter) {
 
   absl::InlinedVector<Value*, 5> inputs;
   for (const Use& use : node.operands()) inputs.push_back(use.value());
-  if (run.scales) inputs[1] = AddSuccessor(*scaled, inputs[1], rewriter);
+  if (run.scales) inputs[kWeights] = AddSuccessor(*scaled, inputs[kWeights], rewriter);
   if (has_bias) {
-    inputs.resize(std::max<size_t>(inputs.size(), 3));
-    inputs[2] = AddSuccessor(*bias, inputs[2], rewriter);
+    inputs.resize(std::max<size_t>(inputs.size(), kBias + 1));
+    inputs[kBias] = AddSuccessor(*bias, inputs[kBias], rewriter);
   }
   Node& fused = rewriter.AddLike(node, inputs);
   if (node.op() == Op::kGemm) fused.RemoveAttribute(Attr::kBeta);
@@ -269,7 +269,7 @@ Node* LayerBefore(const Node& step, OpSet ops) {
     const Node* producer = step.input(side)->producer();
     if (producer == nullptr || !ops.Contains(producer->op())) continue;
     if (is_binary && step.input(1 - side)->constant() == nullptr) continue;
-    return operands::HasOneResult(*producer) ? SoleProducer(step, side) : nullptr;
+    return HasOneResult(*producer) ? SoleProducer(step, side) : nullptr;
   }
   return nullptr;
 }
@@ -282,11 +282,11 @@ int64_t Extent(const Type& type, int64_t axis) {
 Outcome FoldIntoConv(Node& step, Rewriter& rewriter) {
   Node* conv = LayerBefore(step, {Op::kConv, Op::kConvTranspose});
   if (conv == nullptr) return NoMatch();
-  const Type& weights = conv->input(1)->type();
+  const Type& weights = conv->input(kWeights)->type();
   if (weights.rank() < 3) return Declined("the rank is unknown");
   WeightLayout layout{1, 1, Extent(weights, 0)};
   if (conv->op() == Op::kConvTranspose) {
-    const int64_t groups = conv->Int(Attr::kGroup, 1);
+    const int64_t groups = ConvOp(*conv).group();
     if (groups < 1 || Extent(weights, 0) % groups != 0) return NoMatch();
     layout = {groups, Extent(weights, 0) / groups, Extent(weights, 1)};
   }
@@ -295,9 +295,9 @@ Outcome FoldIntoConv(Node& step, Rewriter& rewriter) {
 
 Outcome FoldIntoGemm(Node& step, Rewriter& rewriter) {
   Node* gemm = LayerBefore(step, {Op::kGemm});
-  if (gemm == nullptr || gemm->input(1)->type().rank() != 2) return NoMatch();
-  const Type& weights = gemm->input(1)->type();
-  const WeightLayout layout = gemm->Int(Attr::kTransB) != 0
+  if (gemm == nullptr || gemm->input(kWeights)->type().rank() != 2) return NoMatch();
+  const Type& weights = gemm->input(kWeights)->type();
+  const WeightLayout layout = GemmOp(*gemm).trans_b()
                                   ? WeightLayout{1, 1, Extent(weights, 0)}
                                   : WeightLayout{1, Extent(weights, 0), Extent(weights, 1)};
   return FoldIntoLayer({gemm, 2, 1, layout}, rewriter);
@@ -308,9 +308,8 @@ Outcome FoldIntoNormalization(Node& step, Rewriter& rewriter) {
                                   Op::kLayerNormalization, Op::kRMSNormalization});
   if (norm == nullptr) return NoMatch();
   if (norm->op() == Op::kBatchNormalization && !IsInferenceBatchNorm(*norm)) return NoMatch();
-  const Type &data = norm->input(0)->type(), &gain = norm->input(1)->type();
-  const bool channels_last =
-      norm->op() == Op::kLayerNormalization || norm->op() == Op::kRMSNormalization;
+  const Type &data = norm->input(0)->type(), &gain = norm->input(kWeights)->type();
+  const bool channels_last = HasTrait(*norm, kLayerNormalizing);
   const int axis = channels_last ? data.rank() - 1 : 1;
   if (data.rank() < (channels_last ? 1 : 2)) return Declined("the rank is unknown");
   if (gain.rank() != 1) return Declined("it normalizes over several axes");
@@ -321,7 +320,7 @@ Outcome FoldIntoNormalization(Node& step, Rewriter& rewriter) {
 }
 
 std::optional<Layer> LayerOfMatMul(Node& product) {
-  const Type& weights = product.input(1)->type();
+  const Type& weights = product.input(kWeights)->type();
   if (weights.rank() != 2) return std::nullopt;
   const int rank = std::max(product.output()->type().rank(), 1);
   const Layer layer{&product, rank, rank - 1, {1, Extent(weights, 0), Extent(weights, 1)}};
@@ -330,20 +329,20 @@ std::optional<Layer> LayerOfMatMul(Node& product) {
 
 const char* WhyNotScaleMatMul(const Layer& layer, const Rewriter& rewriter) {
   if (!MayScale(layer, rewriter)) return "the weights are not constant, or are large and shared";
-  if (layer.node->input(1)->constant()->byte_size() > kMaxScaledMatrixBytes) {
+  if (layer.node->input(kWeights)->constant()->byte_size() > kMaxScaledMatrixBytes) {
     return "the weights are too large to be worth rewriting";
   }
-  if (operands::MayBeSize(*layer.node->input(0))) return "it may be rounded to a size";
-  return operands::ReadsQuantized(*layer.node) ? "the layer is quantized" : nullptr;
+  if (MayBeSize(*layer.node->input(0))) return "it may be rounded to a size";
+  return Objection(rewriter.target(), Habit::kQuantizedLayer, *layer.node);
 }
 
 // A MatMul has its bias in an Add of its own, which stays. Null if the weights do not fit.
 Value* AddScaledMatMul(const Layer& layer, const Affine& run, Rewriter& rewriter) {
   const Node& product = *layer.node;
-  Value* weights = product.input(1);
+  Value* weights = product.input(kWeights);
   const Tensor* bias = BiasTensor(product.model(), ElementOf(weights), run.shift);
   const Tensor* scaled =
-      bias ? operands::ScaleChannels(*weights->constant(), layer.layout, run.scale) : nullptr;
+      bias ? ScaleChannels(*weights->constant(), layer.layout, run.scale) : nullptr;
   if (scaled == nullptr) return nullptr;
   Value* result =
       rewriter.AddLike(product, {product.input(0), AddSuccessor(*scaled, weights, rewriter)})
@@ -375,7 +374,7 @@ Outcome FoldIntoMatMul(Node& step, Rewriter& rewriter) {
 Outcome FoldScaleAcrossMoves(Node& step, Rewriter& rewriter) {
   constexpr OpSet kMoves = {Op::kReshape, Op::kSqueeze, Op::kTranspose, Op::kUnsqueeze};
   constexpr size_t kMaxMoves = 4;
-  const std::optional<operands::WithScalar> factor = operands::SplitFactor(step);
+  const std::optional<WithScalar> factor = SplitFactor(step);
   const Node* move = factor ? SoleProducer(step, factor->data) : nullptr;
   absl::InlinedVector<const Node*, kMaxMoves> moves;  // The last first.
   for (; move && kMoves.Contains(move->op()) && moves.size() < kMaxMoves;
@@ -401,28 +400,26 @@ Outcome FoldScaleAcrossMoves(Node& step, Rewriter& rewriter) {
   if (result == nullptr) return Declined("the new weights do not fit their type");
   for (; !moves.empty(); moves.pop_back()) {
     const Node& old = *moves.back();
-    result = (old.input(1) != nullptr ? rewriter.AddLike(old, {result, old.input(1)})
-                                      : rewriter.AddLike(old, {result}))
-                 .output();
+    result = WithData(old, {result}, rewriter);
   }
   return rewriter.Replace(step, result);
 }
 
 Outcome FoldInputScale(Node& product, Rewriter& rewriter) {
   const Node* scaling = SoleProducer(product, 0);
-  const auto factor = scaling != nullptr ? operands::SplitFactor(*scaling) : std::nullopt;
+  const auto factor = scaling != nullptr ? SplitFactor(*scaling) : std::nullopt;
   const std::optional<Layer> layer = factor ? LayerOfMatMul(product) : std::nullopt;
   if (!layer) return NoMatch();
   if (const char* reason = WhyNotScaleMatMul(*layer, rewriter)) return Declined(reason);
-  Value *data = scaling->input(factor->data), *weights = product.input(1);
-  if (data->ProducerIf(Op::kMul) != nullptr || operands::ReadsQuantized(*scaling)) {
-    return Declined("runtimes may look for the factor, as that of a Gelu");
+  Value *data = scaling->input(factor->data), *weights = product.input(kWeights);
+  for (const Habit habit : {Habit::kGeluFactor, Habit::kQuantizedLayer}) {
+    if (const char* reason = Objection(rewriter.target(), habit, *scaling)) return Declined(reason);
   }
   Affine run;
   run.scales = true;
   if (!TryToGrow(*layer, run, rewriter)) return Declined(kGrowsTooMuch);
   const std::vector<double> factors(static_cast<size_t>(layer->channels()), factor->scalar);
-  const Tensor* scaled = operands::ScaleChannels(*weights->constant(), layer->layout, factors);
+  const Tensor* scaled = ScaleChannels(*weights->constant(), layer->layout, factors);
   if (scaled == nullptr) return Declined("the new weights do not fit their type");
   return rewriter.Replace(
       product,

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
@@ -13,29 +14,23 @@
 namespace graft {
 namespace {
 
-using operands::ElementOf;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
-
 Outcome FuseGemm(Node& add, Rewriter& rewriter) {
   Outcome outcome = NoMatch();
-  for (size_t side = 0; side < 2; ++side) {
-    const Node* product = SoleProducer(add, side);
-    Value* bias = add.input(1 - side);
-    if (product == nullptr || bias == product->output()) continue;
-    const bool is_gemm = product->op() == Op::kGemm && product->input(2) == nullptr;
+  for (const auto& [product, bias] : EitherSide(add)) {
+    if (bias == product->output()) continue;
+    const bool is_gemm = product->op() == Op::kGemm && GemmOp(*product).c() == nullptr;
     if (!is_gemm && product->op() != Op::kMatMul) continue;
     Value *a = product->input(0), *b = product->input(1);
-    const ElementType type = ElementOf(a);
+    const char* quantized = Objection(rewriter.target(), Habit::kQuantizedLayer, *product);
+    if (quantized == nullptr) quantized = Objection(rewriter.target(), Habit::kQuantizedLayer, add);
     if (!is_gemm && (a->type().rank() != 2 || b->type().rank() != 2)) {
       outcome = Declined("an operand is not a matrix");
-    } else if (!operands::BroadcastsInto(bias->type(), product->output()->type())) {
+    } else if (!BroadcastsInto(bias->type(), product->output()->type())) {
       outcome = Declined("the bias may enlarge the result");
-    } else if (!rewriter.CanCreate(Op::kGemm) ||
-               (!operands::IsSingleOrHalf(type) && type != ElementType::kDouble)) {
+    } else if (!IsFloat(ElementOf(a)) || !rewriter.CanCreate(Op::kGemm, ElementOf(a))) {
       outcome = Declined("the target has no Gemm of this type");
-    } else if (operands::ReadsQuantized(*product) || operands::ReadsQuantized(add)) {
-      outcome = Declined("the layer is quantized");
+    } else if (quantized != nullptr) {
+      outcome = Declined(quantized);
     } else if (is_gemm) {
       Node& gemm = rewriter.AddLike(*product, {a, b, bias});
       gemm.RemoveAttribute(Attr::kBeta);
@@ -65,9 +60,9 @@ std::optional<Projection> ProjectionOf(Node& product, const Value& x) {
     return std::nullopt;
   }
   const Tensor* weights = product.input(1)->constant();
-  Node* add = weights != nullptr ? operands::SoleReader(*product.output()) : nullptr;
+  Node* add = weights != nullptr ? SoleReader(*product.output()) : nullptr;
   if (add == nullptr || add->op() != Op::kAdd) return std::nullopt;
-  const Tensor* bias = add->input(add->input(0) == product.output() ? 1 : 0)->constant();
+  const Tensor* bias = OperandBeside(*add, product.output())->constant();
   if (bias == nullptr || bias->rank() != 1 || weights->rank() != 2 || weights->count() == 0 ||
       bias->count() != weights->dims()[1] || bias->element() != weights->element()) {
     return std::nullopt;
@@ -79,7 +74,9 @@ Outcome MergeProjections(Node& node, Rewriter& rewriter) {
   Value& x = *node.input(0);
   if (x.num_uses() < 2 || x.num_uses() > kMaxUses || x.type().rank() < 1) return NoMatch();
   const std::optional<Projection> own = ProjectionOf(node, x);
-  if (!own || !operands::IsSingleOrHalf(own->weights->element())) return NoMatch();
+  if (!own || (own->weights->element() != ElementType::kFloat &&
+               own->weights->element() != ElementType::kFloat16))
+    return NoMatch();
   if (own->bias->count() >= kNarrowWidth) return Declined("the product is too wide to gain");
   absl::InlinedVector<Projection, kMaxUses> all;
   for (const Use& use : x.uses()) {
@@ -91,8 +88,8 @@ Outcome MergeProjections(Node& node, Rewriter& rewriter) {
     }
   }
   if (all.size() < 2) return NoMatch();
-  if (operands::ReadsQuantized(node)) return Declined("the layer is quantized");
-  if (!rewriter.CanCreate(Op::kSplit)) return Declined("the target lacks the operator");
+  if (const char* reason = Objection(rewriter.target(), Habit::kQuantizedLayer, node))
+    return Declined(reason);
   std::sort(all.begin(), all.end(), [](const Projection& a, const Projection& b) {
     return a.product->IsBefore(*b.product);
   });
@@ -104,8 +101,8 @@ Outcome MergeProjections(Node& node, Rewriter& rewriter) {
     all_biases.push_back(one.bias);
     widths.push_back(one.bias->count());
   }
-  const Tensor* weights = operands::JoinColumns(all_weights);
-  const Tensor* bias = operands::JoinColumns(all_biases);
+  const Tensor* weights = JoinColumns(all_weights);
+  const Tensor* bias = JoinColumns(all_biases);
   if (weights == nullptr || bias == nullptr) return Declined("a constant cannot be read");
   rewriter.InsertBefore(*all[0].product);
   Value* product = rewriter.Add(Op::kMatMul, {&x, rewriter.Constant(*weights)});
@@ -125,6 +122,7 @@ constexpr Rule kRules[] = {
     Rule("merge-projections", MergeProjections,
          "x @ A + a, x @ B + b => Split(x @ [A B] + [a b]), for narrow matrices")
         .At({Op::kMatMul})
+        .Creates({Op::kSplit})
         .Since(kNumpyBroadcasting)
         .In(Phase::kCleanUp)
         .Inexact(),

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/growth.h"
 #include "graft/passes/rules/common/operands.h"
@@ -14,13 +15,6 @@
 namespace graft {
 namespace {
 
-using operands::ElementOf;
-using operands::FirstOfTrailingAxes;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
-using operands::SplitScalar;
-using operands::WithScalar;
-
 // The operators need a gain, and where the graph has none, a tensor of ones stands in.
 constexpr int64_t kMaxGain = 1 << 18;
 
@@ -28,14 +22,7 @@ constexpr int64_t kMaxGain = 1 << 18;
 Value* BaseOfSquare(const Node* square) {
   if (square == nullptr) return nullptr;
   if (square->Is(Op::kMul) && square->input(0) == square->input(1)) return square->input(0);
-  const std::optional<WithScalar> split =
-      square->Is(Op::kPow) ? SplitScalar(*square) : std::nullopt;
-  return split && split->data == 0 && split->scalar == 2 ? square->input(0) : nullptr;
-}
-
-bool IsPower(const Node& node, double exponent) {
-  const std::optional<WithScalar> split = node.Is(Op::kPow) ? SplitScalar(node) : std::nullopt;
-  return split && split->data == 0 && split->scalar == exponent;
+  return IsPowerOf(*square, 2) ? square->input(0) : nullptr;
 }
 
 // sqrt(mean(data ^ 2) + epsilon), over the axes from `axis` on.
@@ -64,16 +51,15 @@ std::optional<Spread> SpreadUnder(const Node& root) {
 
 std::optional<Spread> SpreadAt(const Node& user, size_t input) {
   const Node* root = SoleProducer(user, input);
-  if (root == nullptr || (root->op() != Op::kSqrt && !IsPower(*root, 0.5))) return std::nullopt;
+  if (root == nullptr || (root->op() != Op::kSqrt && !IsPowerOf(*root, 0.5))) return std::nullopt;
   return SpreadUnder(*root);
 }
 
 std::optional<Spread> InverseSpreadOf(const Node* inverse) {
   if (inverse == nullptr) return std::nullopt;
   if (inverse->Is(Op::kReciprocal)) return SpreadAt(*inverse, 0);
-  if (IsPower(*inverse, -0.5)) return SpreadUnder(*inverse);
-  const auto split = inverse->Is(Op::kDiv) ? SplitScalar(*inverse) : std::nullopt;
-  return split && split->data == 1 && split->scalar == 1 ? SpreadAt(*inverse, 1) : std::nullopt;
+  if (IsPowerOf(*inverse, -0.5)) return SpreadUnder(*inverse);
+  return IsOneOver(*inverse) ? SpreadAt(*inverse, 1) : std::nullopt;
 }
 
 // gain / spread, where the gain may be absent.
@@ -88,9 +74,9 @@ std::optional<Multiplier> MultiplierOf(const Node* node) {
   if (node->Is(Op::kDiv)) {
     if (const std::optional<Spread> spread = SpreadAt(*node, 1)) return {{*spread, node->input(0)}};
   }
-  for (size_t side = 0; side < 2 && node->Is(Op::kMul); ++side) {
-    const std::optional<Spread> spread = InverseSpreadOf(SoleProducer(*node, side));
-    if (spread) return {{*spread, node->input(1 - side)}};
+  if (!node->Is(Op::kMul)) return std::nullopt;
+  for (const auto& [inverse, gain] : EitherSide(*node)) {
+    if (const std::optional<Spread> spread = InverseSpreadOf(inverse)) return {{*spread, gain}};
   }
   return std::nullopt;
 }
@@ -108,10 +94,13 @@ Dims NormalizedDims(const Value& data, int axis) {
   return data.type().dims().subspan(static_cast<size_t>(axis));
 }
 
-// Runtimes want a gain and a bias of exactly the normalized shape.
-bool HasNormalizedShape(const Value& operand, const Value& data, int axis) {
-  return operand.type().has_rank() &&
-         ProvablyEqual(operand.type().dims(), NormalizedDims(data, axis));
+// `operand` can be the gain or the bias.
+bool FitsNormalization(const Value& operand, const Value& data, int axis,
+                       const Rewriter& rewriter) {
+  const Type& type = operand.type();
+  if (type.has_rank() && ProvablyEqual(type.dims(), NormalizedDims(data, axis))) return true;
+  return !HasHabit(rewriter.target(), Habit::kBroadcastGain) &&
+         type.rank() <= data.type().rank() - axis && BroadcastsInto(type, data.type());
 }
 
 // Empty unless the normalized dims are numbers, none 0, of a moderate product.
@@ -130,15 +119,13 @@ IntList GainDims(const Value& data, int axis) {
 Outcome Normalize(Node& node, Op op, Value* data, const Multiplier& multiplier, Value* bias,
                   Rewriter& rewriter) {
   const ElementType type = ElementOf(data);
-  if (!rewriter.CanCreate(op) || !operands::IsSingleOrHalf(type)) {
-    return Declined("the target has no such operator of this type");
-  }
+  if (!CanFuseInto(op, type, rewriter)) return Declined(kNoKernel);
   const auto [_, axis, epsilon] = multiplier.spread;
   if (!(epsilon >= 0) || !std::isfinite(epsilon)) return Declined("epsilon is out of range");
   const IntList dims = GainDims(*data, axis);
   if (dims.empty()) return Declined("the normalized dims are unknown, empty or huge");
   Value* gain = multiplier.gain;
-  const bool takes_gain = gain != nullptr && HasNormalizedShape(*gain, *data, axis);
+  const bool takes_gain = gain != nullptr && FitsNormalization(*gain, *data, axis, rewriter);
   if (gain != nullptr && !takes_gain && !rewriter.CanCreate(Op::kMul)) return NoMatch();
 
   Value* own_gain = gain;
@@ -148,9 +135,9 @@ Outcome Normalize(Node& node, Op op, Value* data, const Multiplier& multiplier, 
     const std::vector<double> ones(static_cast<size_t>(*CountElements(dims)), 1);
     own_gain = rewriter.Constant(TensorOfNumbers(node.model(), type, dims, ones));
   }
-  Value* result = rewriter.Add(op, {data, own_gain},
-                               {Attribute::Int(Attr::kAxis, axis - data->type().rank()),
-                                Attribute::Float(Attr::kEpsilon, static_cast<float>(epsilon))});
+  Value* result = rewriter.Add(
+      op, {data, own_gain},
+      {attr::Axis(axis - data->type().rank()), attr::Epsilon(static_cast<float>(epsilon))});
   if (gain != nullptr && !takes_gain) result = rewriter.Add(Op::kMul, {result, gain});
   if (bias != nullptr) result = rewriter.Add(Op::kAdd, {result, bias});
   return rewriter.Replace(node, result);
@@ -167,9 +154,9 @@ std::optional<Scaling> ScalingOf(const Node& node) {
     const std::optional<Spread> spread = SpreadAt(node, 1);
     return spread ? std::optional<Scaling>({node.input(0), {*spread}}) : std::nullopt;
   }
-  for (size_t side = 0; side < 2; ++side) {
-    const std::optional<Multiplier> multiplier = MultiplierOf(SoleProducer(node, side));
-    if (multiplier && node.input(0) != node.input(1)) return {{node.input(1 - side), *multiplier}};
+  for (const auto& [factor, data] : EitherSide(node)) {
+    const std::optional<Multiplier> multiplier = MultiplierOf(factor);
+    if (multiplier && data != factor->output()) return {{data, *multiplier}};
   }
   return std::nullopt;
 }
@@ -188,19 +175,12 @@ Outcome FuseLayerNorm(Node& node, Rewriter& rewriter) {
                    rewriter);
 }
 
-// The other operand of a binary `node` that has `known`.
-Value* OperandBeside(const Node& node, const Value* known) {
-  if (node.input(0) == known) return node.input(1);
-  return node.input(1) == known ? node.input(0) : nullptr;
-}
-
 // TensorFlow's x * m + (bias - mean * m), with m = gain / spread.
 Outcome FuseDistributedLayerNorm(Node& add, Rewriter& rewriter) {
-  for (size_t side = 0; side < 2; ++side) {
-    const Node* offset = SoleProducer(add, 1 - side, Op::kSub);
-    const Node* scaled = offset != nullptr ? SoleProducer(add, side, Op::kMul) : nullptr;
-    const Node* scaled_mean = scaled != nullptr ? SoleProducer(*offset, 1, Op::kMul) : nullptr;
-    if (scaled_mean == nullptr) continue;
+  for (const auto& [offset, other] : EitherSide(add, Op::kSub)) {
+    const Node* scaled = other->ProducerIf(Op::kMul);
+    const Node* scaled_mean = SoleProducer(*offset, 1, Op::kMul);
+    if (scaled == nullptr || scaled_mean == nullptr || !DiesWith(*other, add)) continue;
     for (const Use& factor : scaled->operands()) {
       const std::optional<Multiplier> multiplier = MultiplierOf(factor.value()->producer());
       if (!multiplier) continue;
@@ -226,22 +206,21 @@ Outcome FuseRmsNorm(Node& node, Rewriter& rewriter) {
 // It needs no constants, unlike affine-into-normalization, and takes several axes.
 Outcome AbsorbGainOrBias(Node& node, Rewriter& rewriter) {
   const bool is_gain = node.op() == Op::kMul;
-  for (size_t side = 0; side < 2; ++side) {
-    const Node* norm = SoleProducer(node, side, Op::kLayerNormalization);
-    if (norm == nullptr && is_gain) norm = SoleProducer(node, side, Op::kRMSNormalization);
-    Value* operand = node.input(1 - side);
-    if (norm == nullptr || norm->input(2) != nullptr || !operands::HasOneResult(*norm) ||
-        operand == norm->output() ||
-        (is_gain && operands::FillOf(norm->input(1), rewriter) != 1.0)) {
+  for (const auto& [norm, operand] : EitherSide(node)) {
+    if (!norm->Is(Op::kLayerNormalization) && !(is_gain && norm->Is(Op::kRMSNormalization)))
+      continue;
+    const LayerNormalizationOp op(*norm);
+    if (op.bias() != nullptr || !HasOneResult(*norm) || operand == norm->output() ||
+        (is_gain && FillOf(op.scale(), rewriter) != 1.0)) {
       continue;
     }
     Value* data = norm->input(0);
-    const std::optional<int> axis = NormalizeAxis(norm->Int(Attr::kAxis, -1), data->type().rank());
-    if (!axis || !HasNormalizedShape(*operand, *data, *axis)) {
+    const std::optional<int> axis = NormalizeAxis(op.axis(), data->type().rank());
+    if (!axis || !FitsNormalization(*operand, *data, *axis, rewriter)) {
       return Declined("the operand does not have the normalized shape");
     }
     Node& fused = is_gain ? rewriter.AddLike(*norm, {data, operand})
-                          : rewriter.AddLike(*norm, {data, norm->input(1), operand});
+                          : rewriter.AddLike(*norm, {data, op.scale(), operand});
     return rewriter.Replace(node, fused.output());
   }
   return NoMatch();

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
@@ -9,17 +10,10 @@
 namespace graft {
 namespace {
 
-using operands::ElementOf;
-using operands::IsSingleOrHalf;
-using operands::kNumpyBroadcasting;
-using operands::SoleProducer;
-
-constexpr int kMaxPoolRank = 5;
-
 // The one axis that a Reduce node reduces and keeps, counted from the end if the rank is known.
 std::optional<int64_t> KeptAxisOf(const Node& reduce) {
-  const std::optional<IntList> axes = IntsArgument(reduce, Attr::kAxes, 1);
-  if (!axes || axes->size() != 1 || reduce.Int(Attr::kKeepdims, 1) != 1) return std::nullopt;
+  const std::optional<IntList> axes = ReduceOp(reduce).axes();
+  if (!axes || axes->size() != 1 || !ReduceOp(reduce).keepdims()) return std::nullopt;
   const int rank = reduce.input(0)->type().rank();
   if (rank < 0) return axes->front();
   const std::optional<int> axis = NormalizeAxis(axes->front(), rank);
@@ -29,15 +23,12 @@ std::optional<int64_t> KeptAxisOf(const Node& reduce) {
 Outcome ReplaceBySoftmax(Node& node, Op op, Value* x, const Node& reduce, Rewriter& rewriter) {
   std::optional<int64_t> axis = KeptAxisOf(reduce);
   if (!axis) return Declined("it does not reduce and keep one axis");
-  const ElementType type = ElementOf(x);
-  if (!rewriter.CanCreate(op) || (!IsSingleOrHalf(type) && type != ElementType::kDouble)) {
-    return Declined("the target has no such operator of this type");
-  }
+  if (!rewriter.CanCreate(op, ElementOf(x))) return Declined(kNoKernel);
   // Before opset 13 it covers all axes from the given one on, and before 11 that is not negative.
   if (rewriter.opset() < 13 && *axis != -1) return Declined("the opset's Softmax flattens");
   if (rewriter.opset() < 11) *axis += x->type().rank();
   if (rewriter.opset() < 11 && *axis < 0) return Declined("the rank is unknown");
-  return rewriter.Replace(node, rewriter.Add(op, {x}, {Attribute::Int(Attr::kAxis, *axis)}));
+  return rewriter.Replace(node, rewriter.Add(op, {x}, {attr::Axis(*axis)}));
 }
 
 Outcome FuseSoftmax(Node& node, Rewriter& rewriter) {
@@ -69,7 +60,7 @@ Outcome DropSoftmaxShift(Node& node, Rewriter& rewriter) {
   const Node* max = sub != nullptr ? sub->input(1)->ProducerIf(Op::kReduceMax) : nullptr;
   if (max == nullptr || max->input(0) != sub->input(0)) return NoMatch();
   const int rank = sub->input(0)->type().rank();
-  int64_t axis = node.Int(Attr::kAxis, rewriter.opset() < 13 ? 1 : -1);
+  int64_t axis = SoftmaxOp(node).axis();
   if (axis >= 0 && rank >= 0) axis -= rank;
   if (KeptAxisOf(*max) != axis || (rewriter.opset() < 13 && axis != -1)) {
     return Declined("the maximum is over other axes");
@@ -80,19 +71,17 @@ Outcome DropSoftmaxShift(Node& node, Rewriter& rewriter) {
 
 Outcome MeanToGlobalPool(Node& node, Rewriter& rewriter) {
   Value* x = node.input(0);
-  if (x->type().rank() < 4 || operands::FirstOfTrailingAxes(node) != 2) return NoMatch();
-  if (!rewriter.CanCreate(Op::kGlobalAveragePool) || !IsSingleOrHalf(ElementOf(x))) {
-    return Declined("the target has no such operator of this type");
-  }
-  if (x->type().rank() > kMaxPoolRank) return Declined("runtimes pool over at most three axes");
+  if (x->type().rank() < 4 || FirstOfTrailingAxes(node) != 2) return NoMatch();
+  if (!rewriter.CanCreate(Op::kGlobalAveragePool, ElementOf(x))) return Declined(kNoKernel);
+  if (const char* reason = Objection(rewriter.target(), Habit::kWideGlobalPool, node))
+    return Declined(reason);
   for (const Dim dim : x->type().dims().subspan(1)) {
-    if (LowerBound(dim) < 1) return Declined("the input may be empty");
+    if (LowerBound(dim) > 0) continue;
+    if (const char* reason = Objection(rewriter.target(), Habit::kEmptyPool, node))
+      return Declined(reason);
   }
-  // Runtimes find a normalization by its two ReduceMeans.
-  constexpr OpSet kInNormalization = {Op::kSub, Op::kAdd, Op::kSqrt};
-  for (const Use& use : node.output()->uses()) {
-    if (kInNormalization.Contains(use.user().op())) return Declined("it may be a normalization's");
-  }
+  if (const char* reason = Objection(rewriter.target(), Habit::kNormalizationMean, node))
+    return Declined(reason);
   return rewriter.Replace(node, rewriter.Add(Op::kGlobalAveragePool, {x}));
 }
 

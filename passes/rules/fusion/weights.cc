@@ -11,7 +11,7 @@
 #include "graft/ops/eval/small_floats.h"
 #include "graft/passes/rules/common/operands.h"
 
-namespace graft::operands {
+namespace graft {
 namespace {
 
 const Tensor& TensorOfBuffer(const Tensor& source, absl::Span<const int64_t> dims,
@@ -176,4 +176,4 @@ Value* AddSuccessor(const Tensor& tensor, const Value* source, Rewriter& rewrite
   return value;
 }
 
-}  // namespace graft::operands
+}  // namespace graft

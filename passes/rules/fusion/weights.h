@@ -8,7 +8,7 @@
 #include "absl/types/span.h"
 #include "graft/passes/rewriter.h"
 
-namespace graft::operands {
+namespace graft {
 
 // A weight seen as [groups, rows, channels, inner], where inner is whatever is left. The output
 // channel of an element is its group * channels + its channel.
@@ -34,6 +34,6 @@ const Tensor* JoinColumns(absl::Span<const Tensor* const> parts);
 // An initializer that takes over from `source`, which may be null, and so has its name.
 Value* AddSuccessor(const Tensor& tensor, const Value* source, Rewriter& rewriter);
 
-}  // namespace graft::operands
+}  // namespace graft
 
 #endif  // GRAFT_PASSES_RULES_FUSION_WEIGHTS_H_

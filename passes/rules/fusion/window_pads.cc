@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "graft/ops/views/movement.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/bounds.h"
 #include "graft/passes/rules/common/operands.h"
@@ -19,35 +20,11 @@ namespace {
 // Far more than any window, and small enough to add.
 constexpr int64_t kMaxPad = int64_t{1} << 30;
 
-std::optional<double> FillOfPad(const Node& pad) {
-  if (pad.String(Attr::kMode, "constant") != "constant") return std::nullopt;
-  return pad.input(2) != nullptr ? ConstantNumber(pad.input(2)) : pad.Float(Attr::kValue);
-}
-
-// The amounts before and after each axis.
-std::optional<IntList> AmountsOf(const Node& pad) {
-  std::optional<IntList> amounts = IntsArgument(pad, Attr::kPads, 1);
-  if (!amounts || pad.input(3) == nullptr) return amounts;
-  const std::optional<IntList> axes = ConstantInts(pad.input(3));
-  const int rank = pad.input(0)->type().rank();
-  if (!axes || rank < 0 || amounts->size() != 2 * axes->size()) return std::nullopt;
-  IntList all(2 * static_cast<size_t>(rank));
-  uint64_t seen = 0;
-  for (size_t i = 0; i < axes->size(); ++i) {
-    const std::optional<int> axis = NormalizeAxis((*axes)[i], rank);
-    if (!axis || (seen >> *axis & 1) != 0) return std::nullopt;
-    seen |= uint64_t{1} << *axis;
-    all[static_cast<size_t>(*axis)] = (*amounts)[i];
-    all[static_cast<size_t>(*axis) + static_cast<size_t>(rank)] = (*amounts)[i + axes->size()];
-  }
-  return all;
-}
-
 // Why the Pad's amounts cannot be added to the window's own; null if `sums` has them.
 const char* SumPads(const Node& pad, const Node& window, IntList& sums) {
-  const std::string_view auto_pad = window.String(Attr::kAutoPad, "NOTSET");
+  const std::string_view auto_pad = WindowOp(window).auto_pad();
   if (auto_pad != "NOTSET" && auto_pad != "VALID") return "the window has auto_pad";
-  const std::optional<IntList> amounts = AmountsOf(pad);
+  const std::optional<IntList> amounts = AmountsOf(PadOp(pad), pad.input(0)->type().rank());
   if (!amounts || amounts->size() < 6 || amounts->size() % 2 != 0) return "the amounts are unknown";
   const size_t rank = amounts->size() / 2;
   for (size_t i = 0; i < amounts->size(); ++i) {
@@ -56,7 +33,7 @@ const char* SumPads(const Node& pad, const Node& window, IntList& sums) {
     if (i % rank < 2 && amount != 0) return "the batch or the channels are padded";
     if (i % rank >= 2) sums.push_back(amount);
   }
-  const absl::Span<const int64_t> own = window.Ints(Attr::kPads);
+  const IntSpan own = WindowOp(window).pads();
   if (!own.empty() && (own.size() != sums.size() || auto_pad == "VALID")) {
     return "the window's pads are malformed";
   }
@@ -69,7 +46,7 @@ const char* SumPads(const Node& pad, const Node& window, IntList& sums) {
 
 void TakeOver(const Node& pad, Node& window, const IntList& sums) {
   window.RemoveAttribute(Attr::kAutoPad);
-  window.SetAttribute(Attribute::Ints(Attr::kPads, sums));
+  window.SetAttribute(attr::Pads(sums));
   window.SetInput(0, pad.input(0));
 }
 
@@ -78,19 +55,19 @@ bool IsPlusZero(std::optional<double> fill) { return fill == 0.0 && !std::signbi
 Outcome PadIntoConv(Node& conv, Rewriter& /*rewriter*/) {
   const Node* pad = conv.input(0)->ProducerIf(Op::kPad);
   if (pad == nullptr) return NoMatch();
-  if (!IsPlusZero(FillOfPad(*pad))) return Declined("the fill is not zero");
+  if (!IsPlusZero(FillOf(PadOp(*pad)))) return Declined("the fill is not zero");
   IntList sums;
   if (const char* reason = SumPads(*pad, conv, sums)) return Declined(reason);
   TakeOver(*pad, conv, sums);
   return Rewritten();
 }
 
-// Runtimes refuse a pool whose window may hold no data.
+// A pool has no result for a window that holds no data.
 const char* WhyWindowMayBeEmpty(const Node& pad, const Node& pool, const IntList& sums) {
-  const absl::Span<const int64_t> kernel = pool.Ints(Attr::kKernelShape);
-  const absl::Span<const int64_t> dilations = pool.Ints(Attr::kDilations);
+  const IntSpan kernel = PoolOp(pool).kernel_shape();
+  const IntSpan dilations = PoolOp(pool).dilations();
   bool is_covered =
-      kernel.size() * 2 == sums.size() && pool.Int(Attr::kCeilMode) == 0 &&
+      kernel.size() * 2 == sums.size() && !PoolOp(pool).ceil_mode() &&
       std::all_of(dilations.begin(), dilations.end(), [](int64_t d) { return d == 1; });
   for (size_t i = 0; is_covered && i < sums.size(); ++i) {
     is_covered = sums[i] < kernel[i % kernel.size()];
@@ -106,9 +83,9 @@ const char* WhyWindowMayBeEmpty(const Node& pad, const Node& pool, const IntList
 Outcome PadIntoAveragePool(Node& pool, Rewriter& /*rewriter*/) {
   const Node* pad = pool.input(0)->ProducerIf(Op::kPad);
   if (pad == nullptr) return NoMatch();
-  if (!IsPlusZero(FillOfPad(*pad))) return Declined("the fill is not zero");
-  const absl::Span<const int64_t> own = pool.Ints(Attr::kPads);
-  if (pool.Int(Attr::kCountIncludePad) == 0 &&
+  if (!IsPlusZero(FillOf(PadOp(*pad)))) return Declined("the fill is not zero");
+  const IntSpan own = PoolOp(pool).pads();
+  if (!PoolOp(pool).count_include_pad() &&
       std::any_of(own.begin(), own.end(), [](int64_t amount) { return amount != 0; })) {
     return Declined("the pool does not count its own padding");
   }
@@ -116,7 +93,7 @@ Outcome PadIntoAveragePool(Node& pool, Rewriter& /*rewriter*/) {
   if (const char* reason = SumPads(*pad, pool, sums)) return Declined(reason);
   if (const char* reason = WhyWindowMayBeEmpty(*pad, pool, sums)) return Declined(reason);
   TakeOver(*pad, pool, sums);
-  pool.SetAttribute(Attribute::Int(Attr::kCountIncludePad, 1));
+  pool.SetAttribute(attr::CountIncludePad(true));
   return Rewritten();
 }
 
@@ -124,11 +101,11 @@ Outcome PadIntoAveragePool(Node& pool, Rewriter& /*rewriter*/) {
 Outcome PadIntoMaxPool(Node& pool, Rewriter& /*rewriter*/) {
   const Node* pad = pool.input(0)->ProducerIf(Op::kPad);
   if (pad == nullptr) return NoMatch();
-  if (!operands::HasOneResult(pool)) return Declined("the indices would change");
+  if (!HasOneResult(pool)) return Declined("the indices would change");
   const Node* source = pad->input(0)->producer();
-  const auto bounds = source != nullptr ? operands::BoundsOf(*source) : std::nullopt;
+  const auto bounds = source != nullptr ? BoundsOf(*source) : std::nullopt;
   const double least = bounds ? bounds->low : -std::numeric_limits<double>::infinity();
-  const std::optional<double> fill = FillOfPad(*pad);
+  const std::optional<double> fill = FillOf(PadOp(*pad));
   if (!fill || !(*fill <= least)) return Declined("the fill may be the maximum");
   IntList sums;
   if (const char* reason = SumPads(*pad, pool, sums)) return Declined(reason);

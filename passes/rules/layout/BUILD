@@ -11,6 +11,7 @@ graft_library(
     ]),
     implementation_deps = [
         "//ir",
+        "//ops/views",
         "//passes:rewriter",
         "//passes/rules:families",
         "//passes/rules/common",

@@ -5,9 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rules/common/growth.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/sinking.h"
 
@@ -28,7 +29,7 @@ bool AnyOperandFrom(const Node& concat, Op op) {
 
 // Of two nodes whose first inputs have one rank.
 bool HaveSameAxis(const Node& a, const Node& b) {
-  if (a.Int(Attr::kAxis) == b.Int(Attr::kAxis)) return true;
+  if (AxisOp(a).axis() == AxisOp(b).axis()) return true;
   const std::optional<int> axis = AxisOf(a);
   return axis && axis == AxisOf(b);
 }
@@ -40,7 +41,7 @@ Outcome WithOperands(Node& concat, const Values& parts, Rewriter& rewriter) {
 }
 
 Outcome DropEmptyOperands(Node& concat, Rewriter& rewriter) {
-  const int64_t axis = concat.Int(Attr::kAxis);
+  const int64_t axis = ConcatOp(concat).axis();
   const auto is_empty = [axis](const Value& part) { return part.type().dim(axis).Is(0); };
   if (!AnyOperand(concat, is_empty)) return NoMatch();
   Values parts;
@@ -59,8 +60,8 @@ constexpr size_t kMaxEarlyWidth = 64;
 bool IsNestedConcat(const Value& part, size_t max_width) {
   const Node* inner = part.ProducerIf(Op::kConcat);
   if (inner != nullptr && inner->num_inputs() > max_width) return false;
-  const Node* outer = inner != nullptr ? OnlyReader(part) : nullptr;
-  return outer != nullptr && outer->Is(Op::kConcat) && HaveSameAxis(*inner, *outer);
+  const Node* outer = inner != nullptr ? SoleReader(part, Op::kConcat) : nullptr;
+  return outer != nullptr && HaveSameAxis(*inner, *outer);
 }
 
 // Only the outermost Concat of a tree fires, or a long chain would copy its operands many times.
@@ -163,7 +164,7 @@ Outcome JoinSlices(Node& concat, Rewriter& rewriter) {
 Outcome SlicesToGather(Node& concat, Rewriter& rewriter) {
   const std::optional<int> axis = AxisOf(concat);
   const std::optional<Piece> first = axis ? PieceOf(*concat.input(0), *axis) : std::nullopt;
-  if (!first || !rewriter.CanCreate(Op::kGather)) return NoMatch();
+  if (!first) return NoMatch();
   const Type& source = first->source->type();
   if (!source.dim(*axis).is_number()) return NoMatch();
   IntList indices;
@@ -178,9 +179,9 @@ Outcome SlicesToGather(Node& concat, Rewriter& rewriter) {
     for (int64_t i = 0; i < length; ++i) indices.push_back(piece->range.start + i);
   }
   if (!Budget::Of(rewriter).TryToGrow(SizeOf(indices))) return Declined(kGrowsTooMuch);
-  return rewriter.Replace(concat,
-                          rewriter.Add(Op::kGather, {first->source, rewriter.Int64List(indices)},
-                                       {Attribute::Int(Attr::kAxis, *axis)}));
+  return rewriter.Replace(
+      concat,
+      rewriter.Add(Op::kGather, {first->source, rewriter.Int64List(indices)}, {attr::Axis(*axis)}));
 }
 
 // The dims of a Concat of `parts`, if they provably agree on all the other axes.
@@ -202,7 +203,7 @@ std::optional<DimList> ConcatenatedDims(const Values& parts, int axis, DimMath m
 // Exporters write torch.stack as an Unsqueeze for each operand.
 Outcome ConcatOfReshapes(Node& concat, Rewriter& rewriter) {
   if (concat.num_inputs() < 2 || AnyOperand(concat, [](const Value& part) {
-        return ViewProducer(part) == nullptr || part.producer()->input(0)->type().rank() < 1;
+        return ReshapingProducer(part) == nullptr || part.producer()->input(0)->type().rank() < 1;
       })) {
     return NoMatch();
   }
@@ -212,7 +213,7 @@ Outcome ConcatOfReshapes(Node& concat, Rewriter& rewriter) {
     sources.push_back(use.value()->producer()->input(0));
     num_dying += use.value()->has_one_use() && DiesWith(*use.value(), concat) ? 1 : 0;
   }
-  if (num_dying < 2) return Declined("the views have other readers");
+  if (num_dying < 2) return Declined("the reshapings have other readers");
   const Type& result = concat.output()->type();
   const Type& part = concat.input(0)->type();
   const std::optional<int> axis = AxisOf(concat);
@@ -221,11 +222,11 @@ Outcome ConcatOfReshapes(Node& concat, Rewriter& rewriter) {
       AxisAtSameOffset(sources.front()->type().dims(), part.dims(), *axis, rewriter.math());
   const std::optional<DimList> dims =
       source_axis ? ConcatenatedDims(sources, *source_axis, rewriter.math()) : std::nullopt;
-  if (!dims) return Declined("the inputs of the views do not line up");
-  const std::optional<View> view =
-      ViewBetween(rewriter.types().Tensor(result.element(), *dims), result.dims(), rewriter);
-  if (!view) return Declined("no constant target gives the result's shape");
-  return rewriter.Replace(concat, view->Of(rewriter.Concat(sources, *source_axis), rewriter));
+  if (!dims) return Declined("the inputs of the reshapings do not line up");
+  const std::optional<Reshaping> reshaping =
+      ReshapingBetween(rewriter.types().Tensor(result.element(), *dims), result.dims(), rewriter);
+  if (!reshaping) return Declined("no constant target gives the result's shape");
+  return rewriter.Replace(concat, reshaping->Of(rewriter.Concat(sources, *source_axis), rewriter));
 }
 
 constexpr Rule kRules[] = {
@@ -244,9 +245,10 @@ constexpr Rule kRules[] = {
     // These two hide the operands from the rules above, and from those about a Concat's readers.
     Rule("slices-to-gather", SlicesToGather, "Concat(Slice(x), Slice(x)) => Gather(x, indices)")
         .At({Op::kConcat})
+        .Creates({Op::kGather})
         .In(Phase::kSink),
     Rule("concat-of-reshapes", ConcatOfReshapes,
-         "Concat(Unsqueeze(a), Unsqueeze(b)) => Reshape(Concat(a, b)), for any views")
+         "Concat(Unsqueeze(a), Unsqueeze(b)) => Reshape(Concat(a, b)), for any reshapings")
         .At({Op::kConcat})
         .In(Phase::kSink),
 };

@@ -1,13 +1,14 @@
 // Simplifies Gathers with constant indices. Each firing shortens a path, or makes a Gather into a
-// Slice or a view, which no rule turns back without removing a node.
+// Slice or a reshaping, which no rule turns back without removing a node.
 
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rules/common/growth.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/sinking.h"
 
@@ -33,14 +34,14 @@ std::optional<SliceRange> ContiguousRange(const IntList& indices, int axis, Dim 
 
 Outcome GatherToSlice(Node& gather, Rewriter& rewriter) {
   Value* data = gather.input(0);
-  const Tensor* indices = gather.input(1)->constant();
+  const Tensor* indices = GatherOp(gather).indices()->constant();
   if (indices == nullptr || indices->rank() != 1 || indices->count() == 0 ||
       indices->count() > kMaxIndices || IsShapeVector(*data)) {
     return NoMatch();
   }
   const std::optional<int> axis = AxisOf(gather);
   const std::optional<IntList> list = IntsOf(*indices);
-  if (!axis || !list || !rewriter.CanCreate(Op::kSlice)) return NoMatch();
+  if (!axis || !list) return NoMatch();
   const std::optional<SliceRange> range = ContiguousRange(*list, *axis, data->type().dim(*axis));
   if (!range) return Declined("the indices are not consecutive positions");
   // A Slice clamps where the Gather would fail, so less is known of its shape. The result inherits
@@ -53,8 +54,8 @@ Outcome GatherToSlice(Node& gather, Rewriter& rewriter) {
 Outcome GatherToSqueeze(Node& gather, Rewriter& rewriter) {
   Value* data = gather.input(0);
   const std::optional<int> axis = AxisOf(gather);
-  if (!axis || !data->type().dim(*axis).Is(1) || gather.input(1)->type().rank() != 0 ||
-      IsShapeVector(*data) || !rewriter.CanCreate(Op::kSqueeze)) {
+  if (!axis || !data->type().dim(*axis).Is(1) || GatherOp(gather).indices()->type().rank() != 0 ||
+      IsShapeVector(*data)) {
     return NoMatch();
   }
   return rewriter.Replace(gather, rewriter.Squeeze(data, {*axis}));
@@ -74,46 +75,46 @@ Outcome GatherOfConcat(Node& gather, Rewriter& rewriter) {
     if (!size.is_number()) return Declined("an earlier operand has an unknown size");
     *index -= size.number();
   }
-  Value* indices = rewriter.Constant(TensorOfInts(rewriter.model(), ElementType::kInt64,
-                                                  gather.input(1)->constant()->dims(), {*index}));
+  Value* indices =
+      rewriter.Constant(TensorOfInts(rewriter.model(), ElementType::kInt64,
+                                     GatherOp(gather).indices()->constant()->dims(), {*index}));
   return rewriter.Replace(gather, WithData(gather, {concat->input(part), indices}, rewriter));
 }
 
-// `view` is the Squeeze or Unsqueeze `op` of just that axis, or does the same.
-bool ActsOnAxis(const Node& view, Op op, int axis) {
-  if (view.op() == op && IntsArgument(view, Attr::kAxes, 1) == IntList{axis}) return true;
-  const Type& longer = (op == Op::kSqueeze ? view.input(0) : view.output())->type();
-  const Type& shorter = (op == Op::kSqueeze ? view.output() : view.input(0))->type();
+// `reshaping` is the Squeeze or Unsqueeze `op` of just that axis, or does the same.
+bool ActsOnAxis(const Node& reshaping, Op op, int axis) {
+  if (reshaping.op() == op && SqueezeOp(reshaping).axes() == IntList{axis}) return true;
+  const Type& longer = (op == Op::kSqueeze ? reshaping.input(0) : reshaping.output())->type();
+  const Type& shorter = (op == Op::kSqueeze ? reshaping.output() : reshaping.input(0))->type();
   return shorter.has_rank() && longer.rank() == shorter.rank() + 1 && longer.dim(axis).Is(1) &&
          ProvablyEqual(longer.dims().first(axis), shorter.dims().first(axis)) &&
          ProvablyEqual(longer.dims().subspan(axis + 1), shorter.dims().subspan(axis));
 }
 
-Outcome UnsqueezeOfGather(Node& view, Rewriter& rewriter) {
-  const Node* gather = view.input(0)->ProducerIf(Op::kGather);
-  if (gather == nullptr || gather->input(1)->type().rank() != 0) return NoMatch();
-  const std::optional<int64_t> index = ConstantInt(gather->input(1));
+Outcome UnsqueezeOfGather(Node& reshaping, Rewriter& rewriter) {
+  const Node* gather = reshaping.input(0)->ProducerIf(Op::kGather);
+  if (gather == nullptr || GatherOp(*gather).indices()->type().rank() != 0) return NoMatch();
+  const std::optional<int64_t> index = ConstantInt(GatherOp(*gather).indices());
   const std::optional<int> axis = AxisOf(*gather);
-  if (!index || !axis || !ActsOnAxis(view, Op::kUnsqueeze, *axis)) return NoMatch();
-  if (!DiesWith(*view.input(0), view)) return Declined("the Gather has other readers");
+  if (!index || !axis || !ActsOnAxis(reshaping, Op::kUnsqueeze, *axis)) return NoMatch();
+  if (!DiesWith(*reshaping.input(0), reshaping)) return Declined("the Gather has other readers");
   return rewriter.Replace(
-      view, WithData(*gather, {gather->input(0), rewriter.Int64List({*index})}, rewriter));
+      reshaping, WithData(*gather, {gather->input(0), rewriter.Int64List({*index})}, rewriter));
 }
 
-Outcome SqueezeOfSlice(Node& view, Rewriter& rewriter) {
-  const Node* slice = view.input(0)->ProducerIf(Op::kSlice);
+Outcome SqueezeOfSlice(Node& reshaping, Rewriter& rewriter) {
+  const Node* slice = reshaping.input(0)->ProducerIf(Op::kSlice);
   const std::optional<SliceRange> range = OnlyRangeOf(slice);
-  if (!range || !ActsOnAxis(view, Op::kSqueeze, static_cast<int>(range->axis)) ||
-      !rewriter.CanCreate(Op::kGather)) {
+  if (!range || !ActsOnAxis(reshaping, Op::kSqueeze, static_cast<int>(range->axis))) {
     return NoMatch();
   }
-  if (!DiesWith(*view.input(0), view)) return Declined("the Slice has other readers");
+  if (!DiesWith(*reshaping.input(0), reshaping)) return Declined("the Slice has other readers");
   if (range->start < (rewriter.opset() >= kFirstOpsetWithNegativeIndices ? -1 : 0)) {
     return Declined("the start may be clamped");
   }
   return rewriter.Replace(
-      view, rewriter.Add(Op::kGather, {slice->input(0), rewriter.Int64Scalar(range->start)},
-                         {Attribute::Int(Attr::kAxis, range->axis)}));
+      reshaping, rewriter.Add(Op::kGather, {slice->input(0), rewriter.Int64Scalar(range->start)},
+                              {attr::Axis(range->axis)}));
 }
 
 // The one axis that `expand` repeats, if it does so a known number of times.
@@ -131,15 +132,15 @@ std::optional<int> RepeatedAxis(const Node& expand) {
 }
 
 // Exporters write repeat_interleave, as over the key heads of grouped attention, in three nodes.
-Outcome RepeatToGather(Node& view, Rewriter& rewriter) {
-  const Node* expand = view.input(0)->ProducerIf(Op::kExpand);
-  const Node* unsqueeze = expand != nullptr ? ViewProducer(*expand->input(0)) : nullptr;
-  if (unsqueeze == nullptr || !rewriter.CanCreate(Op::kGather)) return NoMatch();
+Outcome RepeatToGather(Node& reshaping, Rewriter& rewriter) {
+  const Node* expand = reshaping.input(0)->ProducerIf(Op::kExpand);
+  const Node* unsqueeze = expand != nullptr ? ReshapingProducer(*expand->input(0)) : nullptr;
+  if (unsqueeze == nullptr) return NoMatch();
   const std::optional<int> repeated = RepeatedAxis(*expand);
   if (!repeated || *repeated == 0 || !ActsOnAxis(*unsqueeze, Op::kUnsqueeze, *repeated)) {
     return NoMatch();
   }
-  if (!DiesWith(*view.input(0), view)) return Declined("the Expand has other readers");
+  if (!DiesWith(*reshaping.input(0), reshaping)) return Declined("the Expand has other readers");
   const int axis = *repeated - 1;
   const Type& source = unsqueeze->input(0)->type();
   const Dim times = expand->output()->type().dim(*repeated);
@@ -150,31 +151,35 @@ Outcome RepeatToGather(Node& view, Rewriter& rewriter) {
   }
   DimList dims(source.dims().begin(), source.dims().end());
   dims[axis] = count;
-  const std::optional<View> after =
-      ViewInPlaceOf(view, rewriter.types().Tensor(source.element(), dims), rewriter);
+  const std::optional<Reshaping> after =
+      ReshapingInPlaceOf(reshaping, rewriter.types().Tensor(source.element(), dims), rewriter);
   if (!after) return Declined("the result's shape depends on the Expand's");
   IntList indices;
   for (int64_t i = 0; i < count.number(); ++i) indices.push_back(i / times.number());
   if (!Budget::Of(rewriter).TryToGrow(SizeOf(indices))) return Declined(kGrowsTooMuch);
   Value* gathered = rewriter.Add(Op::kGather, {unsqueeze->input(0), rewriter.Int64List(indices)},
-                                 {Attribute::Int(Attr::kAxis, axis)});
-  return rewriter.Replace(view, after->Of(gathered, rewriter));
+                                 {attr::Axis(axis)});
+  return rewriter.Replace(reshaping, after->Of(gathered, rewriter));
 }
 
 constexpr Rule kRules[] = {
     Rule("gather-of-concat", GatherOfConcat, "Gather(Concat(a, b), i) => Gather(b, j)")
         .At({Op::kGather}),
     Rule("gather-to-squeeze", GatherToSqueeze, "Gather(x, 0) => Squeeze(x) on an axis of size 1")
-        .At({Op::kGather}),
+        .At({Op::kGather})
+        .Creates({Op::kSqueeze}),
     Rule("gather-to-slice", GatherToSlice, "Gather(x, [2, 3, 4]) => Slice(x, 2, 5)")
-        .At({Op::kGather}),
+        .At({Op::kGather})
+        .Creates({Op::kSlice}),
     Rule("unsqueeze-of-gather", UnsqueezeOfGather, "Unsqueeze(Gather(x, i)) => Gather(x, [i])")
         .At({Op::kUnsqueeze, Op::kReshape}),
     Rule("squeeze-of-slice", SqueezeOfSlice, "Squeeze(Slice(x, i, i + 1)) => Gather(x, i)")
-        .At({Op::kSqueeze, Op::kReshape}),
+        .At({Op::kSqueeze, Op::kReshape})
+        .Creates({Op::kGather}),
     Rule("repeat-to-gather", RepeatToGather,
          "Reshape(Expand(Unsqueeze(x))) => Gather(x, [0, 0, 1, 1])")
-        .At(kViewOps)
+        .AtTraits(kReshaping)
+        .Creates({Op::kGather})
         .In(Phase::kFuse),
 };
 

@@ -1,5 +1,6 @@
-// Takes Transposes across views. A chain of both reorders blocks of elements, and any such order is
-// at most a view, a Transpose and a view. Each firing leaves fewer nodes, or fewer Transposes.
+// Takes Transposes across reshapings. A chain of both reorders blocks of elements, and any such
+// order is at most a reshaping, a Transpose and a reshaping. Each firing leaves fewer nodes, or
+// fewer Transposes.
 
 #include <algorithm>
 #include <cstdint>
@@ -7,9 +8,10 @@
 #include <utility>
 
 #include "graft/ir/limits.h"
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rules/common/growth.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/permutations.h"
 
@@ -157,26 +159,28 @@ struct Chain {
 };
 
 struct Plan {
-  View before;
+  Reshaping before;
   IntList perm;  // Empty for no Transpose.
-  View after;
+  Reshaping after;
 
   int num_transposes() const { return perm.empty() ? 0 : 1; }
   int num_nodes() const { return before.num_nodes() + num_transposes() + after.num_nodes(); }
 };
 
-std::optional<View> ViewToResult(const Chain& chain, const Type& from, const Rewriter& rewriter) {
-  return IsView(*chain.last) ? ViewInPlaceOf(*chain.last, from, rewriter)
-                             : ViewBetween(from, chain.last->output()->type().dims(), rewriter);
+std::optional<Reshaping> ReshapingToResult(const Chain& chain, const Type& from,
+                                           const Rewriter& rewriter) {
+  return IsReshaping(*chain.last)
+             ? ReshapingInPlaceOf(*chain.last, from, rewriter)
+             : ReshapingBetween(from, chain.last->output()->type().dims(), rewriter);
 }
 
 std::optional<Plan> PlanThrough(const Chain& chain, Dims dims, const IntList& perm,
                                 const Rewriter& rewriter) {
   const Type& source = chain.source->type();
-  const std::optional<View> before = ViewBetween(source, dims, rewriter);
+  const std::optional<Reshaping> before = ReshapingBetween(source, dims, rewriter);
   if (!before) return std::nullopt;
   const Type& transposed = rewriter.types().Tensor(source.element(), Permuted(dims, perm));
-  const std::optional<View> after = ViewToResult(chain, transposed, rewriter);
+  const std::optional<Reshaping> after = ReshapingToResult(chain, transposed, rewriter);
   if (!after) return std::nullopt;
   return Plan{*before, perm, *after};
 }
@@ -185,8 +189,9 @@ std::optional<Plan> ShortestPlan(const Chain& chain, const ElementOrder& order,
                                  const Rewriter& rewriter) {
   const IntList perm = order.perm();
   if (perm.size() == 1) {
-    const std::optional<View> view = ViewToResult(chain, chain.source->type(), rewriter);
-    return view ? std::optional(Plan{View(), {}, *view}) : std::nullopt;
+    const std::optional<Reshaping> reshaping =
+        ReshapingToResult(chain, chain.source->type(), rewriter);
+    return reshaping ? std::optional(Plan{Reshaping(), {}, *reshaping}) : std::nullopt;
   }
   const DimMath math = rewriter.math();
   const Dims source = chain.source->type().dims();
@@ -195,12 +200,13 @@ std::optional<Plan> ShortestPlan(const Chain& chain, const ElementOrder& order,
   if (const auto axes = MovedAxes(source, order.source_factors(), InversePerm(perm), math)) {
     plan = PlanThrough(chain, source, WithUnitAxes(*axes, source, result), rewriter);
   }
-  // A view that splits dims goes first, as exporters have it.
+  // A reshaping that splits dims goes first, as exporters have it.
   if (plan && (plan->num_nodes() == 1 || result.size() <= source.size())) return plan;
   if (const auto axes = MovedAxes(result, order.result_factors(), perm, math)) {
     const IntList back = WithUnitAxes(*axes, result, source);
-    if (auto view_first = PlanThrough(chain, Permuted(result, back), InversePerm(back), rewriter)) {
-      return view_first;
+    if (auto reshaping_first =
+            PlanThrough(chain, Permuted(result, back), InversePerm(back), rewriter)) {
+      return reshaping_first;
     }
   }
   return plan ? plan : PlanThrough(chain, order.source_factors(), perm, rewriter);
@@ -208,14 +214,14 @@ std::optional<Plan> ShortestPlan(const Chain& chain, const ElementOrder& order,
 
 using Links = absl::InlinedVector<const Node*, kMaxChain>;
 
-// `last` and the views and Transposes that die with it, the earliest first.
+// `last` and the reshapings and Transposes that die with it, the earliest first.
 Links LinksEndingAt(const Node& last) {
   Links links = {&last};
   while (links.size() < kMaxChain) {
     const Value& input = *links.back()->input(0);
     const Node* producer = input.producer();
-    if (producer == nullptr || !(IsView(*producer) || producer->Is(Op::kTranspose)) ||
-        OnlyReader(input) == nullptr) {
+    if (producer == nullptr || !(IsReshaping(*producer) || producer->Is(Op::kTranspose)) ||
+        SoleReader(input) == nullptr) {
       break;
     }
     links.push_back(producer);
@@ -224,7 +230,7 @@ Links LinksEndingAt(const Node& last) {
   return links;
 }
 
-// Nothing without a Transpose, or if a view cuts across the blocks that one has moved.
+// Nothing without a Transpose, or if a reshaping cuts across the blocks that one has moved.
 std::optional<ElementOrder> OrderAfter(absl::Span<const Node* const> links, DimMath math) {
   std::optional<ElementOrder> order;
   for (const Node* link : links) {
@@ -244,7 +250,7 @@ Chain ChainOf(absl::Span<const Node* const> links) {
           static_cast<int>(num_transposes)};
 }
 
-// A view beside a Transpose is very common, and seldom one node. This spares the analysis.
+// A reshaping beside a Transpose is very common, and seldom one node. This spares the analysis.
 bool IsIrreduciblePair(absl::Span<const Node* const> links) {
   if (links.size() != 2 ||
       links.front()->input(0)->type().rank() == links.back()->output()->type().rank()) {
@@ -272,7 +278,7 @@ Outcome ShortenChain(Node& last, Rewriter& rewriter) {
     }
     if (outcome.reason == nullptr) {
       outcome = Declined(order ? "no shorter chain is provably the same"
-                               : "a view may cut across what a Transpose has moved");
+                               : "a reshaping may cut across what a Transpose has moved");
     }
   }
   return outcome;
@@ -306,7 +312,7 @@ std::optional<IntList> ShuffleAlong(const ElementOrder& order, Dims dims, int ax
 Outcome ShuffleToGather(Node& last, Rewriter& rewriter) {
   constexpr size_t kNumLinks = 3;
   const Links all = LinksEndingAt(last);
-  if (all.size() < kNumLinks || !rewriter.CanCreate(Op::kGather)) return NoMatch();
+  if (all.size() < kNumLinks) return NoMatch();
   const auto links = absl::MakeConstSpan(all).last(kNumLinks);
   Value* source = links.front()->input(0);
   const Type& type = source->type();
@@ -322,9 +328,9 @@ Outcome ShuffleToGather(Node& last, Rewriter& rewriter) {
       }
       if (const auto indices = ShuffleAlong(*order, type.dims(), axis, rewriter.math())) {
         if (!Budget::Of(rewriter).TryToGrow(SizeOf(*indices))) return Declined(kGrowsTooMuch);
-        return rewriter.Replace(last,
-                                rewriter.Add(Op::kGather, {source, rewriter.Int64List(*indices)},
-                                             {Attribute::Int(Attr::kAxis, axis)}));
+        return rewriter.Replace(
+            last,
+            rewriter.Add(Op::kGather, {source, rewriter.Int64List(*indices)}, {attr::Axis(axis)}));
       }
     }
   }
@@ -334,11 +340,13 @@ Outcome ShuffleToGather(Node& last, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("shorten-layout-chain", ShortenChain,
          "Transpose(Reshape(Transpose(x))) => Transpose(Reshape(x)), and so for any such chain")
-        .At({Op::kTranspose, Op::kReshape, Op::kFlatten, Op::kSqueeze, Op::kUnsqueeze})
+        .At({Op::kTranspose})
+        .AtTraits(kReshaping)
         .In(Phase::kSink),
     Rule("shuffle-to-gather", ShuffleToGather,
          "Reshape(Transpose(Reshape(x))) => Gather(x, indices) if it shuffles one axis")
         .At({Op::kReshape})
+        .Creates({Op::kGather})
         .In(Phase::kCleanUp),
 };
 

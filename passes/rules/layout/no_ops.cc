@@ -5,8 +5,9 @@
 #include <optional>
 #include <string_view>
 
+#include "graft/ops/views/constant_arguments.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/permutations.h"
 #include "graft/passes/rules/layout/sinking.h"
@@ -28,14 +29,15 @@ Outcome RemoveIf(bool is_no_op, Node& node, Rewriter& rewriter) {
 }
 
 // The facts may know the result's dims by other symbols than the input's.
-bool TargetRepeatsShape(const Node& view) {
-  const Type& from = view.input(0)->type();
-  if (view.op() != Op::kReshape || from.rank() != view.output()->type().rank()) return false;
-  const std::optional<IntList> target = ConstantInts(view.input(1));
+bool TargetRepeatsShape(const Node& reshaping) {
+  const Type& from = reshaping.input(0)->type();
+  if (reshaping.op() != Op::kReshape || from.rank() != reshaping.output()->type().rank())
+    return false;
+  const std::optional<IntList> target = ConstantInts(ReshapeOp(reshaping).shape_input());
   if (!target || static_cast<int>(target->size()) != from.rank()) return false;
   for (size_t i = 0; i < target->size(); ++i) {
     const int64_t entry = (*target)[i];
-    const bool copies = entry == 0 && view.Int(Attr::kAllowzero) == 0;
+    const bool copies = entry == 0 && !ReshapeOp(reshaping).allowzero();
     if (entry != -1 && !copies && !from.dims()[i].Is(entry)) return false;
   }
   return true;
@@ -46,16 +48,17 @@ bool TargetRepeatsShape(const Node& view) {
 bool MayLoseItsRank(const Value& value) {
   const Node* gather = value.ProducerIf(Op::kGather);
   if (gather == nullptr || value.type().rank() == 1) return false;
-  const Dims indices = gather->input(1)->type().dims();
+  const Dims indices = GatherOp(*gather).indices()->type().dims();
   return std::any_of(indices.begin(), indices.end(), [](Dim dim) {
     return dim.is_symbolic() && dim.expr()->has_unnamed_symbol && LowerBound(dim) < 1;
   });
 }
 
-Outcome NoOpReshape(Node& view, Rewriter& rewriter) {
-  if (!KeepsShape(view) && !TargetRepeatsShape(view)) return NoMatch();
-  if (MayLoseItsRank(*view.input(0))) return Declined("it restores the rank of an empty Gather");
-  return rewriter.Replace(view, view.input(0));
+Outcome NoOpReshape(Node& reshaping, Rewriter& rewriter) {
+  if (!KeepsShape(reshaping) && !TargetRepeatsShape(reshaping)) return NoMatch();
+  if (MayLoseItsRank(*reshaping.input(0)))
+    return Declined("it restores the rank of an empty Gather");
+  return rewriter.Replace(reshaping, reshaping.input(0));
 }
 
 Outcome NoOpTranspose(Node& transpose, Rewriter& rewriter) {
@@ -64,7 +67,7 @@ Outcome NoOpTranspose(Node& transpose, Rewriter& rewriter) {
 }
 
 Outcome NoOpSlice(Node& slice, Rewriter& rewriter) {
-  if (KeepsShape(slice) && (slice.input(4) == nullptr || AllAre(ConstantInts(slice.input(4)), 1))) {
+  if (KeepsShape(slice) && AllAre(SliceOp(slice).IntsOf(SliceOp::kSteps), 1)) {
     return rewriter.Replace(slice, slice.input(0));
   }
   const std::optional<SliceRanges> ranges = RangesOf(slice);
@@ -72,12 +75,13 @@ Outcome NoOpSlice(Node& slice, Rewriter& rewriter) {
 }
 
 Outcome NoOpPad(Node& pad, Rewriter& rewriter) {
-  const std::optional<IntList> pads = IntsArgument(pad, Attr::kPads, 1);
+  const std::optional<IntList> pads = PadOp(pad).pads();
   return RemoveIf(AllAre(pads, 0) && !pads->empty(), pad, rewriter);
 }
 
 Outcome NoOpTile(Node& tile, Rewriter& rewriter) {
-  return RemoveIf(KeepsShape(tile) || AllAre(ConstantInts(tile.input(1)), 1), tile, rewriter);
+  return RemoveIf(KeepsShape(tile) || AllAre(ConstantInts(TileOp(tile).repeats()), 1), tile,
+                  rewriter);
 }
 
 Outcome NoOpExpand(Node& expand, Rewriter& rewriter) {
@@ -86,17 +90,14 @@ Outcome NoOpExpand(Node& expand, Rewriter& rewriter) {
 
 // An equal shape is not enough: a scale of 1.1 keeps a dim of 3, and samples between its elements.
 Outcome NoOpResize(Node& resize, Rewriter& rewriter) {
-  const std::string_view mode = resize.String(Attr::kCoordinateTransformationMode);
+  const ResizeOp op(resize);
+  const std::string_view mode = op.coordinate_transformation_mode();
   if (mode == "tf_crop_and_resize" || mode == "tf_half_pixel_for_nn") return NoMatch();
-  const bool has_roi = resize.op() == Op::kResize && rewriter.opset() >= 11;
-  std::optional<NumberList> scales = ConstantNumbers(resize.input(has_roi ? 2 : 1));
-  if (const auto listed = resize.Floats(Attr::kScales); !listed.empty()) {
-    scales.emplace(listed.begin(), listed.end());
-  }
+  const std::optional<NumberList> scales = ScalesOf(op);
   if (scales && !scales->empty()) return RemoveIf(AllAre(scales, 1), resize, rewriter);
-  const Value* sizes = resize.input(3);
+  const Value* sizes = op.sizes();
   return RemoveIf(sizes != nullptr && sizes->type().count() > 0 && KeepsShape(resize) &&
-                      resize.String(Attr::kKeepAspectRatioPolicy, "stretch") == "stretch",
+                      op.keep_aspect_ratio_policy() == "stretch",
                   resize, rewriter);
 }
 
@@ -132,15 +133,17 @@ bool CountsAlong(const Value* indices, int axis, DimMath math) {
     const Node* producer = indices->producer();
     if (producer == nullptr) return false;
     if (producer->Is(Op::kRange)) {
-      return ConstantInt(producer->input(0)) == 0 && ConstantInt(producer->input(2)) == 1;
+      return ConstantInt(RangeOp(*producer).start()) == 0 &&
+             ConstantInt(RangeOp(*producer).delta()) == 1;
     }
-    if (!IsView(*producer) && !producer->Is(Op::kExpand)) return false;
+    if (!IsReshaping(*producer) && !producer->Is(Op::kExpand)) return false;
     const Type& to = indices->type();
     indices = producer->input(0);
     const Type& from = indices->type();
-    const int earlier = IsView(*producer)
-                            ? SameAxisAfterView(to.dims(), from.dims(), axis, math).value_or(-1)
-                            : axis - (to.rank() - from.rank());
+    const int earlier =
+        IsReshaping(*producer)
+            ? SameAxisAfterReshaping(to.dims(), from.dims(), axis, math).value_or(-1)
+            : axis - (to.rank() - from.rank());
     if (earlier < 0 || !ProvablyEqual(from.dim(earlier), to.dim(axis))) return false;
     axis = earlier;
   }
@@ -149,10 +152,11 @@ bool CountsAlong(const Value* indices, int axis, DimMath math) {
 
 // Exporters write an assignment to a slice, even to the whole tensor, as a ScatterND.
 Outcome WholeScatter(Node& scatter, Rewriter& rewriter) {
-  const Type& data = scatter.input(0)->type();
-  const Value& indices = *scatter.input(1);
+  const ScatterOp op(scatter);
+  const Type& data = op.data()->type();
+  const Value& indices = *op.indices();
   const int depth = indices.type().rank() - 1;
-  if (scatter.String(Attr::kReduction, "none") != "none" || depth < 1 || depth > data.rank() ||
+  if (op.reduction() != "none" || depth < 1 || depth > data.rank() ||
       !indices.type().dim(-1).Is(depth) ||
       !ProvablyEqual(indices.type().dims().first(depth), data.dims().first(depth))) {
     return NoMatch();
@@ -172,11 +176,11 @@ Outcome WholeScatter(Node& scatter, Rewriter& rewriter) {
     }
     if (!counts) return Declined("the indices may not be every position in order");
   }
-  return rewriter.Replace(scatter, scatter.input(2));
+  return rewriter.Replace(scatter, op.updates());
 }
 
 constexpr Rule kRules[] = {
-    Rule("no-op-reshape", NoOpReshape, "Reshape(x) => x if the shape stays").At(kViewOps),
+    Rule("no-op-reshape", NoOpReshape, "Reshape(x) => x if the shape stays").AtTraits(kReshaping),
     Rule("no-op-transpose", NoOpTranspose, "Transpose(x) => x if no axis moves")
         .At({Op::kTranspose}),
     Rule("no-op-slice", NoOpSlice, "Slice(x) => x if it takes everything").At({Op::kSlice}),

@@ -2,30 +2,13 @@
 
 #include <algorithm>
 
-#include "graft/ir/limits.h"
+#include "graft/ops/views/movement.h"
 
 namespace graft {
 
 std::optional<IntList> PermOf(const Node* node) {
   if (node == nullptr || !node->Is(Op::kTranspose)) return std::nullopt;
-  const int input_rank = node->input(0)->type().rank();
-  const Perm given = node->Ints(Attr::kPerm);
-  IntList perm(given.begin(), given.end());
-  if (perm.empty()) {
-    // Runtimes disagree on whether an empty list means the default.
-    if (input_rank < 0 || (input_rank > 1 && node->FindAttribute(Attr::kPerm) != nullptr)) {
-      return std::nullopt;
-    }
-    for (int axis = input_rank - 1; axis >= 0; --axis) perm.push_back(axis);
-  }
-  const auto rank = static_cast<int64_t>(perm.size());
-  if (rank > kMaxRank || (input_rank >= 0 && input_rank != rank)) return std::nullopt;
-  uint64_t seen = 0;
-  for (const int64_t axis : perm) {
-    if (axis < 0 || axis >= rank || (seen >> axis & 1) != 0) return std::nullopt;
-    seen |= uint64_t{1} << axis;
-  }
-  return perm;
+  return PermutationOf(TransposeOp(*node), node->input(0)->type().rank());
 }
 
 bool IsIdentityPerm(Perm perm) { return std::is_sorted(perm.begin(), perm.end()); }

@@ -1,12 +1,13 @@
 // Sinking goes one operator at a time, and stops where a value has two readers, as in x *
-// Sigmoid(x) or a spelled-out Gelu. Here a view or a Transpose passes such a region whole, if it
-// then merges with the one that follows. Each firing removes a node.
+// Sigmoid(x) or a spelled-out Gelu. Here a reshaping or a Transpose passes such a region whole, if
+// it then merges with the one that follows. Each firing removes a node.
 
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 
-#include "graft/passes/rules/common/views.h"
+#include "graft/ops/views/operators.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/permutations.h"
 #include "graft/passes/rules/layout/sinking.h"
@@ -17,7 +18,7 @@ namespace {
 constexpr size_t kMaxRegion = 16;
 constexpr size_t kMaxInputs = 3;
 
-// Nodes between one view or Transpose and the next, which share no result with any other node.
+// Nodes between one reshaping or Transpose and the next, which share no result with any other node.
 struct Region {
   const Node* opener = nullptr;
   absl::InlinedVector<const Node*, kMaxRegion> nodes;  // In the graph's order.
@@ -28,8 +29,8 @@ struct Region {
 bool WorksOnRows(const Node& node) {
   if (node.Is(Op::kMatMul)) return node.input(1)->type().rank() == 2;
   const int rank = node.input(0) != nullptr ? node.input(0)->type().rank() : -1;
-  return (node.Is(Op::kLayerNormalization) || node.Is(Op::kRMSNormalization)) &&
-         node.num_outputs() == 1 && NormalizeAxis(node.Int(Attr::kAxis, -1), rank) == rank - 1;
+  return HasTrait(node, kLayerNormalizing) && node.num_outputs() == 1 &&
+         NormalizeAxis(LayerNormalizationOp(node).axis(), rank) == rank - 1;
 }
 
 // The region takes `operand` as it is, whatever the layout, if that keeps the last axis.
@@ -50,7 +51,7 @@ size_t NumReads(const Region& region, const Value& value) {
 
 bool Grow(Region& region, const Node* node, const Node& closer, const Rewriter& rewriter) {
   if (node == nullptr || &node->graph() != &closer.graph()) return false;
-  if (IsView(closer) ? IsView(*node) : node->Is(Op::kTranspose)) {
+  if (IsReshaping(closer) ? IsReshaping(*node) : node->Is(Op::kTranspose)) {
     const bool is_only_opener = region.opener == nullptr || region.opener == node;
     region.opener = node;
     return is_only_opener;
@@ -126,9 +127,8 @@ Value* AddAheadOfOpener(const Region& region, Rewriter& rewriter) {
                                                      : use.value());
     }
     const bool has_axis = WorksOnRows(*node) && node->op() != Op::kMatMul;
-    results.push_back(has_axis
-                          ? WithData(*node, inputs, rewriter, {Attribute::Int(Attr::kAxis, -1)})
-                          : WithData(*node, inputs, rewriter));
+    results.push_back(has_axis ? WithData(*node, inputs, rewriter, {attr::Axis(-1)})
+                               : WithData(*node, inputs, rewriter));
   }
   return results.back();
 }
@@ -162,7 +162,7 @@ Outcome ReshapesAroundRegion(Node& closer, Rewriter& rewriter) {
     }
     dims.back() = closer.input(0)->type().dim(-1);
   }
-  const std::optional<View> merged = ViewInPlaceOf(
+  const std::optional<Reshaping> merged = ReshapingInPlaceOf(
       closer, rewriter.types().Tensor(closer.input(0)->type().element(), dims), rewriter);
   if (!merged) return Declined("the result's shape depends on the inner one's");
   return rewriter.Replace(closer, merged->Of(AddAheadOfOpener(*region, rewriter), rewriter));
@@ -175,7 +175,7 @@ constexpr Rule kRules[] = {
         .In(Phase::kSink),
     Rule("reshapes-around-region", ReshapesAroundRegion,
          "Reshape(g(Reshape(x))) => Reshape(g(x)) for several nodes g that work on rows")
-        .At(kViewOps)
+        .AtTraits(kReshaping)
         .In(Phase::kSink),
 };
 

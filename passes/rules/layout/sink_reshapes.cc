@@ -1,12 +1,13 @@
-// Moves views towards the outputs, past elementwise operators, so that they meet and merge.
+// Moves reshapings towards the outputs, past elementwise operators, so that they meet and merge.
 //
-// Each firing takes a view strictly past one operator and kills the view that it bypasses. Whether
-// an operand is constant is one cached bit, so a firing never looks further than its own operands.
+// Each firing takes a reshaping strictly past one operator and kills the reshaping that it
+// bypasses. Whether an operand is constant is one cached bit, so a firing never looks further than
+// its own operands.
 
 #include <algorithm>
 #include <optional>
 
-#include "graft/passes/rules/common/views.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/sinking.h"
 
@@ -16,7 +17,7 @@ namespace {
 // Trying each operand of a wide Sum as the leader would be quadratic.
 constexpr int kMaxLeaders = 3;
 
-// What the operator reads in place of one operand, once it comes before the view.
+// What the operator reads in place of one operand, once it comes before the reshaping.
 struct Operand {
   Value* value = nullptr;
   Rearrangement change;
@@ -26,7 +27,7 @@ struct Operand {
 Operand Blocked(const char* obstacle) { return {nullptr, {}, obstacle}; }
 
 // The dims with which a constant that broadcasts to `to` broadcasts alike to `from`.
-std::optional<IntList> DimsBeforeView(const Type& constant, Dims from, Dims to, DimMath math) {
+std::optional<IntList> DimsBeforeReshaping(const Type& constant, Dims from, Dims to, DimMath math) {
   const int padding = static_cast<int>(to.size()) - constant.rank();
   IntList dims(from.size(), 1);
   for (const Run& run : SplitIntoRuns(from, to, math)) {
@@ -48,14 +49,14 @@ std::optional<IntList> DimsBeforeView(const Type& constant, Dims from, Dims to, 
   return dims;
 }
 
-// Each case also proves that `operand` does not broadcast the result beyond the view's shape.
-Operand OperandBefore(const Node& view, Value& operand, const Rewriter& rewriter) {
-  if (&operand == view.output()) return {view.input(0)};
-  const Type& from = view.input(0)->type();
-  const Type& to = view.output()->type();
+// Each case also proves that `operand` does not broadcast the result beyond the reshaping's shape.
+Operand OperandBefore(const Node& reshaping, Value& operand, const Rewriter& rewriter) {
+  if (&operand == reshaping.output()) return {reshaping.input(0)};
+  const Type& from = reshaping.input(0)->type();
+  const Type& to = reshaping.output()->type();
   const Type& type = operand.type();
 
-  const Node* twin = ViewProducer(operand);
+  const Node* twin = ReshapingProducer(operand);
   if (twin != nullptr && ProvablySameShape(type, to) &&
       ProvablySameShape(twin->input(0)->type(), from)) {
     return {twin->input(0)};
@@ -70,7 +71,7 @@ Operand OperandBefore(const Node& view, Value& operand, const Rewriter& rewriter
     return Blocked("an operand is neither constant, one element, nor reshaped alike");
   } else {
     if (!type.count() || !from.has_rank()) return Blocked("a shape is unknown");
-    const auto dims = DimsBeforeView(type, from.dims(), to.dims(), rewriter.math());
+    const auto dims = DimsBeforeReshaping(type, from.dims(), to.dims(), rewriter.math());
     if (!dims) return Blocked("a constant would have to be expanded");
     change = BroadcastingAs(type, *dims);
   }
@@ -78,43 +79,42 @@ Operand OperandBefore(const Node& view, Value& operand, const Rewriter& rewriter
   return {&operand, change};
 }
 
-Outcome SinkQuantizer(const Node& view, Node& node, Rewriter& rewriter) {
+Outcome SinkQuantizer(const Node& reshaping, Node& node, Rewriter& rewriter) {
   std::optional<int> axis = ScaleAxisOf(node);
   if (!axis) return Declined("the scales are blocked, or of unknown shape");
-  Value* source = view.input(0);
-  Value* result = nullptr;
-  if (*axis == kOneScale) {
-    result = WithData(node, {source}, rewriter);
-  } else {
-    axis = SameAxisAfterView(view.output()->type().dims(), source->type().dims(), *axis,
-                             rewriter.math());
-    if (!axis) return Declined("the view splits or merges the axis of the scales");
-    result = WithData(node, {source}, rewriter, {Attribute::Int(Attr::kAxis, *axis)});
+  Value* source = reshaping.input(0);
+  if (*axis != kOneScale) {
+    axis = SameAxisAfterReshaping(reshaping.output()->type().dims(), source->type().dims(), *axis,
+                                  rewriter.math());
+    if (!axis) return Declined("the reshaping splits or merges the axis of the scales");
   }
-  return rewriter.Replace(node, WithData(view, {result}, rewriter));
+  Value* result = QuantizerAlong(*axis, node, source, rewriter);
+  return rewriter.Replace(node, WithData(reshaping, {result}, rewriter));
 }
 
-// The view keeps its arguments: its new input has the old one's shape, so 0 and -1 mean the same.
-Outcome SinkPast(const Node& view, Node& node, size_t num_operands, Rewriter& rewriter) {
-  if (const char* obstacle = ObstacleToSinking(view, node)) return Declined(obstacle);
-  if (IsQuantizer(node)) return SinkQuantizer(view, node, rewriter);
+// The reshaping keeps its arguments: its new input has the old one's shape, so 0 and -1 mean the
+// same.
+Outcome SinkPast(const Node& reshaping, Node& node, size_t num_operands, Rewriter& rewriter) {
+  if (const char* obstacle = ObstacleToSinking(reshaping, node, rewriter))
+    return Declined(obstacle);
+  if (IsQuantizer(node)) return SinkQuantizer(reshaping, node, rewriter);
 
   absl::InlinedVector<Operand, 3> operands;
   for (size_t i = 0; i < num_operands; ++i) {
     if (node.input(i) == nullptr) return NoMatch();
-    operands.push_back(OperandBefore(view, *node.input(i), rewriter));
+    operands.push_back(OperandBefore(reshaping, *node.input(i), rewriter));
     if (operands.back().obstacle != nullptr) return Declined(operands.back().obstacle);
   }
   absl::InlinedVector<Value*, 3> inputs;
   for (const Operand& operand : operands) {
     inputs.push_back(Rearranged(*operand.value, operand.change, node, rewriter));
   }
-  return rewriter.Replace(node, WithData(view, {WithData(node, inputs, rewriter)}, rewriter));
+  return rewriter.Replace(node, WithData(reshaping, {WithData(node, inputs, rewriter)}, rewriter));
 }
 
 Outcome SinkReshape(Node& node, Rewriter& rewriter) {
   if (std::none_of(node.operands().begin(), node.operands().end(), [](const Use& use) {
-        return use.value() != nullptr && ViewProducer(*use.value()) != nullptr;
+        return use.value() != nullptr && ReshapingProducer(*use.value()) != nullptr;
       })) {
     return NoMatch();
   }
@@ -125,13 +125,13 @@ Outcome SinkReshape(Node& node, Rewriter& rewriter) {
   int tries = 0;
   for (size_t i = 0; i < num_leading && tries < kMaxLeaders && !outcome.rewritten; ++i) {
     const Value* operand = node.input(i);
-    const Node* view = operand != nullptr ? ViewProducer(*operand) : nullptr;
-    if (view == nullptr || operand->is_constant_derived()) continue;
+    const Node* reshaping = operand != nullptr ? ReshapingProducer(*operand) : nullptr;
+    if (reshaping == nullptr || operand->is_constant_derived()) continue;
     if (DiesWith(*operand, node)) {
       ++tries;
-      outcome = SinkPast(*view, node, num_operands, rewriter);
+      outcome = SinkPast(*reshaping, node, num_operands, rewriter);
     } else if (tries == 0) {
-      outcome = Declined("the view has other readers");
+      outcome = Declined("the reshaping has other readers");
     }
   }
   return outcome;
@@ -139,8 +139,7 @@ Outcome SinkReshape(Node& node, Rewriter& rewriter) {
 
 constexpr Rule kRules[] = {
     Rule("sink-reshape", SinkReshape, "f(Reshape(x), c) => Reshape(f(x, c')) for elementwise f")
-        .AtTraits(kElementwise)
-        .At(kSometimesElementwiseOps)
+        .AtTraits(kElementwise | kSometimesElementwise)
         .In(Phase::kSink),
 };
 

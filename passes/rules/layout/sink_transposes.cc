@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/ops/views/operators.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/permutations.h"
 #include "graft/passes/rules/layout/sinking.h"
@@ -42,7 +43,7 @@ struct Sinker {
 
 // Calls `sink(Sinker)` for the first Transpose among the first `count` inputs that would die.
 template <typename Sink>
-Outcome WithSinker(const Node& node, size_t count, const Sink& sink) {
+Outcome WithSinker(const Node& node, size_t count, const Rewriter& rewriter, const Sink& sink) {
   Outcome outcome = NoMatch();
   for (size_t i = 0; i < count; ++i) {
     const Value* operand = node.input(i);
@@ -52,7 +53,8 @@ Outcome WithSinker(const Node& node, size_t count, const Sink& sink) {
     if (!DiesWith(*operand, node)) continue;
     std::optional<IntList> perm = PermOf(transpose);
     if (!perm) return Declined("the permutation is unknown");
-    if (const char* obstacle = ObstacleToSinking(*transpose, node)) return Declined(obstacle);
+    if (const char* obstacle = ObstacleToSinking(*transpose, node, rewriter))
+      return Declined(obstacle);
     return sink(Sinker{transpose, transpose->input(0), *std::move(perm)});
   }
   return outcome;
@@ -72,7 +74,7 @@ bool LetsTransposePass(const Node& node, const Rewriter& rewriter) {
 std::optional<IntList> PermAhead(const Node& node, const Rewriter& rewriter) {
   const Node* reader = &node;
   for (int step = 0; step < kMaxLookAhead; ++step) {
-    reader = OnlyReader(*reader->output());
+    reader = SoleReader(*reader->output());
     if (reader == nullptr || !LetsTransposePass(*reader, rewriter)) break;
   }
   return PermOf(reader);
@@ -166,17 +168,15 @@ bool KeepsSize(const Sinker& sinker, const Node& node, const Operands& operands)
 Outcome PastQuantizer(const Sinker& sinker, Node& node, Rewriter& rewriter) {
   const std::optional<int> axis = ScaleAxisOf(node);
   if (!axis) return Declined("the scales are blocked, or of unknown shape");
-  Value* result = *axis == kOneScale ? WithData(node, {sinker.source}, rewriter)
-                                     : WithData(node, {sinker.source}, rewriter,
-                                                {Attribute::Int(Attr::kAxis, sinker.perm[*axis])});
-  return Finish(node, result, sinker.perm, rewriter);
+  const int moved = *axis == kOneScale ? kOneScale : static_cast<int>(sinker.perm[*axis]);
+  return Finish(node, QuantizerAlong(moved, node, sinker.source, rewriter), sinker.perm, rewriter);
 }
 
 // Transpose(Add(Transpose(x), y)) => Add(x, Transpose(y)), where the two undo each other.
 Outcome BetweenInverses(const Sinker& sinker, Node& node, Rewriter& rewriter) {
   const size_t other = node.input(0) == sinker.node->output() ? 1 : 0;
   const IntList inverse = InversePerm(sinker.perm);
-  Node* reader = OnlyReader(*node.output());
+  Node* reader = SoleReader(*node.output());
   if (node.num_inputs() != 2 || node.input(other)->type().rank() != sinker.rank() ||
       node.input(other)->is_constant_derived() || PermOf(reader) != inverse) {
     return Declined("an operand is neither constant, one element, nor transposed alike");
@@ -194,31 +194,32 @@ Outcome PastElementwise(Node& node, Rewriter& rewriter) {
   }
   const size_t count = NumElementwiseInputs(node, rewriter);
   // PRelu's slope broadcasts one way only, so it does not lead.
-  return WithSinker(node, node.op() == Op::kPRelu ? count / 2 : count, [&](const Sinker& sinker) {
-    if (IsQuantizer(node)) return PastQuantizer(sinker, node, rewriter);
-    Operands operands;
-    for (size_t i = 0; i < count; ++i) {
-      std::optional<Operand> operand = OperandBefore(sinker, *node.input(i), rewriter);
-      if (!operand) return BetweenInverses(sinker, node, rewriter);
-      operands.push_back(*std::move(operand));
-    }
-    if (!KeepsSize(sinker, node, operands) && NumDyingTransposes(node) < 2 &&
-        !PermAhead(node, rewriter)) {
-      return Declined("the Transpose would move more data");
-    }
-    for (Operand& operand : operands) {
-      Rearrangement& change = operand.change;
-      if (change.dims && change.perm.empty()) {
-        change = BroadcastingAs(operand.value->type(), *change.dims);
-      }
-    }
-    return Finish(node, AddAhead(node, operands, rewriter), sinker.perm, rewriter);
-  });
+  return WithSinker(
+      node, node.op() == Op::kPRelu ? count / 2 : count, rewriter, [&](const Sinker& sinker) {
+        if (IsQuantizer(node)) return PastQuantizer(sinker, node, rewriter);
+        Operands operands;
+        for (size_t i = 0; i < count; ++i) {
+          std::optional<Operand> operand = OperandBefore(sinker, *node.input(i), rewriter);
+          if (!operand) return BetweenInverses(sinker, node, rewriter);
+          operands.push_back(*std::move(operand));
+        }
+        if (!KeepsSize(sinker, node, operands) && NumDyingTransposes(node) < 2 &&
+            !PermAhead(node, rewriter)) {
+          return Declined("the Transpose would move more data");
+        }
+        for (Operand& operand : operands) {
+          Rearrangement& change = operand.change;
+          if (change.dims && change.perm.empty()) {
+            change = BroadcastingAs(operand.value->type(), *change.dims);
+          }
+        }
+        return Finish(node, AddAhead(node, operands, rewriter), sinker.perm, rewriter);
+      });
 }
 
 Outcome PastConcat(Node& concat, Rewriter& rewriter) {
-  return WithSinker(concat, concat.num_inputs(), [&](const Sinker& sinker) {
-    const std::optional<int64_t> axis = sinker.SourceAxis(concat.Int(Attr::kAxis));
+  return WithSinker(concat, concat.num_inputs(), rewriter, [&](const Sinker& sinker) {
+    const std::optional<int64_t> axis = sinker.SourceAxis(ConcatOp(concat).axis());
     if (!axis) return NoMatch();
     Operands operands;
     for (const Use& use : concat.operands()) {
@@ -229,60 +230,58 @@ Outcome PastConcat(Node& concat, Rewriter& rewriter) {
     if (NumDyingTransposes(concat) < 2 && !PermAhead(concat, rewriter)) {
       return Declined("the Transpose would move more data");
     }
-    return Finish(concat,
-                  AddAhead(concat, operands, rewriter, {Attribute::Int(Attr::kAxis, *axis)}),
-                  sinker.perm, rewriter);
+    return Finish(concat, AddAhead(concat, operands, rewriter, {attr::Axis(*axis)}), sinker.perm,
+                  rewriter);
   });
 }
 
 // Operators with arguments for their axes.
 
 // A node like `node` on `source`, with `list` for an argument that is an attribute or an input.
-Value* WithList(const Node& node, Value* source, Attr attribute, size_t input, const IntList& list,
+Value* WithList(const Node& node, Value* source, Argument argument, const IntList& list,
                 Rewriter& rewriter) {
   if (node.num_inputs() == 1) {
-    return WithData(node, {source}, rewriter, {Attribute::Ints(attribute, list)});
+    return WithData(node, {source}, rewriter, {Attribute::Ints(argument.attribute, list)});
   }
   absl::InlinedVector<Value*, 5> inputs = {source};
-  for (size_t i = 1; i < std::max(node.num_inputs(), input + 1); ++i) {
+  for (size_t i = 1; i < std::max(node.num_inputs(), argument.input + 1); ++i) {
     inputs.push_back(node.input(i));
   }
   // A Slice's arguments share one type, which may be int32.
   const ElementType element =
-      node.op() == Op::kSlice ? node.input(1)->type().element() : ElementType::kInt64;
-  inputs[input] = rewriter.Constant(
+      node.op() == Op::kSlice ? ElementOf(SliceOp(node).starts_input()) : ElementType::kInt64;
+  inputs[argument.input] = rewriter.Constant(
       TensorOfInts(rewriter.model(), element, {static_cast<int64_t>(list.size())}, list));
   return rewriter.AddLike(node, inputs).output();
 }
 
 Outcome PastReduction(Node& node, Rewriter& rewriter) {
-  return WithSinker(node, 1, [&](const Sinker& sinker) {
-    const bool takes_one_axis = node.op() == Op::kArgMax || node.op() == Op::kArgMin;
-    std::optional<IntList> axes =
-        takes_one_axis ? IntList{node.Int(Attr::kAxis)} : IntsArgument(node, Attr::kAxes, 1);
+  return WithSinker(node, 1, rewriter, [&](const Sinker& sinker) {
+    const bool takes_one_axis = HasTrait(node, kArgReduction);
+    MaybeInts axes = ReducedAxes(node);
     if (axes) axes = sinker.SourceAxes(*axes);
     if (!axes) return Declined("the axes are not constant");
     if (axes->empty()) {
       Value* result = WithData(node, {sinker.source}, rewriter);
-      const bool reduces_all = node.Int(Attr::kNoopWithEmptyAxes) == 0;
+      const bool reduces_all = !ReduceOp(node).noop_with_empty_axes();
       return Finish(node, result, reduces_all ? Perm() : Perm(sinker.perm), rewriter);
     }
     std::sort(axes->begin(), axes->end());
-    Value* result = takes_one_axis ? WithData(node, {sinker.source}, rewriter,
-                                              {Attribute::Int(Attr::kAxis, axes->front())})
-                                   : WithList(node, sinker.source, Attr::kAxes, 1, *axes, rewriter);
-    if (node.Int(Attr::kKeepdims, 1) != 0) axes->clear();
+    Value* result = takes_one_axis
+                        ? WithData(node, {sinker.source}, rewriter, {attr::Axis(axes->front())})
+                        : WithList(node, sinker.source, ReduceOp::kAxes, *axes, rewriter);
+    if (ReduceOp(node).keepdims()) axes->clear();
     return Finish(node, result, PermWithout(sinker.perm, *axes), rewriter);
   });
 }
 
 Outcome PastSlice(Node& slice, Rewriter& rewriter) {
-  return WithSinker(slice, 1, [&](const Sinker& sinker) {
-    const Value* starts = slice.input(1);
+  return WithSinker(slice, 1, rewriter, [&](const Sinker& sinker) {
+    const Value* starts = SliceOp(slice).starts_input();
     const int64_t count = starts != nullptr
                               ? starts->type().count().value_or(0)
-                              : static_cast<int64_t>(slice.Ints(Attr::kStarts).size());
-    std::optional<IntList> axes = IntsArgument(slice, Attr::kAxes, 3);
+                              : static_cast<int64_t>(SliceOp(slice).starts_attribute().size());
+    std::optional<IntList> axes = SliceOp(slice).axes();
     if (axes && axes->empty() && count <= sinker.rank()) {
       for (int64_t axis = 0; axis < count; ++axis) axes->push_back(axis);
     }
@@ -290,22 +289,21 @@ Outcome PastSlice(Node& slice, Rewriter& rewriter) {
     if (!axes || axes->empty() || (starts != nullptr && !IsInteger(starts->type().element()))) {
       return Declined("the axes are not constant");
     }
-    return Finish(slice, WithList(slice, sinker.source, Attr::kAxes, 3, *axes, rewriter),
+    return Finish(slice, WithList(slice, sinker.source, SliceOp::kAxes, *axes, rewriter),
                   sinker.perm, rewriter);
   });
 }
 
 Outcome PastGather(Node& gather, Rewriter& rewriter) {
-  const int index_rank = gather.input(1)->type().rank();
+  const int index_rank = GatherOp(gather).indices()->type().rank();
   if (index_rank != 0 && index_rank != 1) return NoMatch();
-  return WithSinker(gather, 1, [&](const Sinker& sinker) {
-    const std::optional<int64_t> axis = sinker.SourceAxis(gather.Int(Attr::kAxis));
+  return WithSinker(gather, 1, rewriter, [&](const Sinker& sinker) {
+    const std::optional<int64_t> axis = sinker.SourceAxis(GatherOp(gather).axis());
     if (!axis) return NoMatch();
-    if (gather.input(1)->type().count() != 1 && !PermAhead(gather, rewriter)) {
+    if (GatherOp(gather).indices()->type().count() != 1 && !PermAhead(gather, rewriter)) {
       return Declined("the Transpose may move more data");
     }
-    Value* result =
-        WithData(gather, {sinker.source}, rewriter, {Attribute::Int(Attr::kAxis, *axis)});
+    Value* result = WithData(gather, {sinker.source}, rewriter, {attr::Axis(*axis)});
     return Finish(gather, result, index_rank == 0 ? PermWithout(sinker.perm, {*axis}) : sinker.perm,
                   rewriter);
   });
@@ -324,52 +322,56 @@ std::optional<IntList> ForSourceAxes(const std::optional<IntList>& list, size_t 
 }
 
 Outcome PastPadOrTile(Node& node, Rewriter& rewriter) {
-  return WithSinker(node, 1, [&](const Sinker& sinker) {
-    const bool lists_axes = node.input(3) != nullptr;
-    std::optional<IntList> list = IntsArgument(node, Attr::kPads, lists_axes ? 3 : 1);
+  return WithSinker(node, 1, rewriter, [&](const Sinker& sinker) {
+    // Tile has its repeats where Pad has its amounts.
+    const PadOp pad(node);
+    const bool lists_axes = pad.axes() != nullptr;
+    const Argument argument = {PadOp::kPads.attribute,
+                               lists_axes ? PadOp::kAxes : PadOp::kPads.input};
+    MaybeInts list = pad.IntsOf(argument);
     if (list) {
       list = lists_axes ? sinker.SourceAxes(*list)
                         : ForSourceAxes(list, node.op() == Op::kPad ? 2 : 1, sinker);
     }
     if (!list) return Declined("the arguments are not constant");
     if (!PermAhead(node, rewriter)) return Declined("the Transpose would move more data");
-    Value* result = WithList(node, sinker.source, Attr::kPads, lists_axes ? 3 : 1, *list, rewriter);
+    Value* result = WithList(node, sinker.source, argument, *list, rewriter);
     return Finish(node, result, sinker.perm, rewriter);
   });
 }
 
 Outcome PastSoftmax(Node& node, Rewriter& rewriter) {
-  return WithSinker(node, 1, [&](const Sinker& sinker) {
+  return WithSinker(node, 1, rewriter, [&](const Sinker& sinker) {
     const bool flattens = rewriter.opset() < kFirstOpsetWithSoftmaxOnOneAxis;
-    const int64_t given = node.Int(Attr::kAxis, flattens ? 1 : -1);
+    const int64_t given = SoftmaxOp(node).axis();
     const std::optional<int64_t> axis = sinker.SourceAxis(given);
     if (!axis) return NoMatch();
     const int last = sinker.rank() - 1;
     if (flattens && (*axis != last || NormalizeAxis(given, sinker.rank()) != last)) {
       return Declined("before opset 13 it works on all the axes from its own");
     }
-    // onnxruntime transposes any other axis to the end and back.
     if (*axis != last && PermAhead(node, rewriter) != InversePerm(sinker.perm)) {
-      return Declined("it is fastest on the last axis");
+      if (const char* reason = Objection(rewriter.target(), Habit::kInnerSoftmax, node))
+        return Declined(reason);
     }
-    Value* result = WithData(node, {sinker.source}, rewriter, {Attribute::Int(Attr::kAxis, *axis)});
+    Value* result = WithData(node, {sinker.source}, rewriter, {attr::Axis(*axis)});
     return Finish(node, result, sinker.perm, rewriter);
   });
 }
 
 // A Transpose that gives `part` would merge into its reader.
 bool ReaderAbsorbsTranspose(const Value& part, Perm perm, Rewriter& rewriter) {
-  if (part.is_unused() || PermOf(OnlyReader(part))) return true;
+  if (part.is_unused() || PermOf(SoleReader(part))) return true;
   const Type& type = part.type();
   if (type.rank() != static_cast<int>(perm.size())) return false;
   const auto dims = Permuted(type.dims(), InversePerm(perm));
   return MovesOnlyUnitDims(dims, perm) &&
-         ReaderAbsorbsView(part, rewriter.types().Tensor(type.element(), dims), rewriter);
+         ReaderAbsorbsReshaping(part, rewriter.types().Tensor(type.element(), dims), rewriter);
 }
 
 Outcome PastSplit(Node& split, Rewriter& rewriter) {
-  return WithSinker(split, 1, [&](const Sinker& sinker) {
-    const std::optional<int64_t> axis = sinker.SourceAxis(split.Int(Attr::kAxis));
+  return WithSinker(split, 1, rewriter, [&](const Sinker& sinker) {
+    const std::optional<int64_t> axis = sinker.SourceAxis(SplitOp(split).axis());
     if (!axis) return NoMatch();
     if (std::count_if(split.outputs().begin(), split.outputs().end(), [&](const Value* part) {
           return part != nullptr && !ReaderAbsorbsTranspose(*part, sinker.perm, rewriter);
@@ -377,8 +379,8 @@ Outcome PastSplit(Node& split, Rewriter& rewriter) {
       return Declined("several parts would need a Transpose");
     }
     absl::InlinedVector<Value*, 2> inputs = {sinker.source};
-    if (split.input(1) != nullptr) inputs.push_back(split.input(1));
-    const Node& ahead = rewriter.AddLike(split, inputs, {Attribute::Int(Attr::kAxis, *axis)});
+    if (Value* sizes = SplitOp(split).split_input()) inputs.push_back(sizes);
+    const Node& ahead = rewriter.AddLike(split, inputs, {attr::Axis(*axis)});
     for (size_t i = 0; i < split.num_outputs(); ++i) {
       Value* part = split.output(i);
       if (part == nullptr || part->is_unused()) continue;
@@ -395,17 +397,15 @@ constexpr Rule Sinking(std::string_view name, Rule::Apply apply, std::string_vie
 constexpr Rule kRules[] = {
     Sinking("sink-transpose", PastElementwise,
             "f(Transpose(x), c) => Transpose(f(x, c')) for elementwise f")
-        .AtTraits(kElementwise)
-        .At(kSometimesElementwiseOps),
+        .AtTraits(kElementwise | kSometimesElementwise),
     // A sum over another axis adds in another order.
     Sinking("sink-transpose-reduce", PastReduction,
             "ReduceSum(Transpose(x)) => Transpose(ReduceSum(x)), and so for ArgMax")
-        .AtTraits(kReduction)
-        .At({Op::kArgMax, Op::kArgMin})
+        .AtTraits(kReduction | kArgReduction)
         .Inexact(),
     Sinking("sink-transpose-softmax", PastSoftmax,
             "Softmax(Transpose(x)) => Transpose(Softmax(x)) if it cancels or the axis becomes last")
-        .At({Op::kSoftmax, Op::kLogSoftmax, Op::kHardmax})
+        .AtTraits(kSoftmaxLike)
         .Inexact(),
     Sinking("sink-transpose-concat", PastConcat,
             "Concat(Transpose(a), Transpose(b)) => Transpose(Concat(a, b))")

@@ -4,8 +4,9 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
-#include "graft/passes/rules/common/powers.h"
-#include "graft/passes/rules/common/views.h"
+#include "graft/ops/views/constant_arguments.h"
+#include "graft/passes/rules/common/operands.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/layout/permutations.h"
 
 namespace graft {
@@ -14,10 +15,8 @@ namespace {
 // Reshape, Transpose, Reshape is the longest stack that never merges into a shorter one. A longer
 // one stays where it is, so that each node is passed a bounded number of times.
 constexpr int kMaxSinkingStack = 3;
-// Looking at more readers or inputs than these for each visit would be quadratic.
-constexpr size_t kMaxScanned = 8;
 
-bool IsMover(const Node& node) { return IsView(node) || node.Is(Op::kTranspose); }
+bool IsMover(const Node& node) { return IsReshaping(node) || node.Is(Op::kTranspose); }
 
 bool TopsTallStack(const Node& mover) {
   const Node* node = &mover;
@@ -29,44 +28,11 @@ bool TopsTallStack(const Node& mover) {
   return true;
 }
 
-// True also if there are too many to look at.
-template <typename Predicate>
-bool MayHaveReader(const Value& value, const Predicate& predicate) {
-  if (value.num_uses() > kMaxScanned) return true;
-  for (const Use& use : value.uses()) {
-    if (predicate(use.user())) return true;
-  }
-  return false;
-}
-
-// Runtimes replace DequantizeLinear, one operator and perhaps QuantizeLinear by an integer kernel.
-bool FeedsIntegerKernel(const Node& dequantize) {
-  constexpr OpSet kProducts = {Op::kConv, Op::kConvTranspose, Op::kGemm, Op::kMatMul};
-  return MayHaveReader(*dequantize.output(), [&](const Node& reader) {
-    if (kProducts.Contains(reader.op())) return true;
-    if (IsMover(reader) || reader.output() == nullptr) return false;
-    return MayHaveReader(*reader.output(),
-                         [](const Node& next) { return next.Is(Op::kQuantizeLinear); });
-  });
-}
-
-bool HeadsPairOfIntegerKernel(const Node& quantize) {
-  return MayHaveReader(*quantize.output(), [](const Node& reader) {
-    return reader.Is(Op::kDequantizeLinear) && FeedsIntegerKernel(reader);
-  });
-}
-
-// onnxruntime folds a scalar factor of a MatMul's operand into the product.
-bool ScalesMatMulOperand(const Node& node) {
-  if (!node.Is(Op::kMul) && !node.Is(Op::kDiv)) return false;
-  const Node* reader = OnlyReader(*node.output());
-  return reader != nullptr && reader->Is(Op::kMatMul) &&
-         (node.input(0)->type().count() == 1 || node.input(1)->type().count() == 1);
-}
-
-// Views and Transpose took the types from float8 on in later opsets, and runtimes lag further.
-bool EveryMoverTakes(ElementType element) {
-  return element != ElementType::kUndefined && element <= ElementType::kBfloat16;
+// The movers took the types from float8 on in later opsets, and Flatten and Transpose were last.
+bool EveryMoverTakes(ElementType element, const Rewriter& rewriter) {
+  if (element <= ElementType::kBfloat16) return element != ElementType::kUndefined;
+  return !HasHabit(rewriter.target(), Habit::kMovedNarrowType) &&
+         rewriter.CanCreate(Op::kFlatten, element) && rewriter.CanCreate(Op::kTranspose, element);
 }
 
 bool TakesOnlyFloats(const Node& mover) {
@@ -85,7 +51,7 @@ std::optional<int> ScaleAxisAfter(const Node& dequantize, const Rearrangement& c
   if (!axis || *axis == kOneScale) return axis;
   if (change.dims) {
     const DimList dims(change.dims->begin(), change.dims->end());
-    axis = SameAxisAfterView(dequantize.input(0)->type().dims(), dims, *axis, math);
+    axis = SameAxisAfterReshaping(dequantize.input(0)->type().dims(), dims, *axis, math);
   }
   if (axis && !change.perm.empty()) axis = static_cast<int>(InversePerm(change.perm)[*axis]);
   return axis;
@@ -112,9 +78,9 @@ size_t NumElementwiseInputs(const Node& node, const Rewriter& rewriter) {
     case Op::kDequantizeLinear:
       return 1;
     case Op::kDropout: {
-      const bool infers = node.input(2) == nullptr || ConstantInt(node.input(2)) == 0;
-      const bool has_mask = node.output(1) != nullptr && !node.output(1)->is_unused();
-      return infers && !has_mask && rewriter.opset() >= 7 ? 1 : 0;
+      const Value* mask = node.output(DropoutOp::kMaskResult);
+      const bool has_mask = mask != nullptr && !mask->is_unused();
+      return IsInference(DropoutOp(node)) && !has_mask && rewriter.opset() >= 7 ? 1 : 0;
     }
     case Op::kPRelu:
       return rewriter.opset() >= 7 ? 2 : 0;
@@ -127,44 +93,39 @@ size_t NumElementwiseInputs(const Node& node, const Rewriter& rewriter) {
       break;
   }
   if (!rewriter.HasTraits(node, kElementwise)) return 0;
-  if (IsLayoutSensitivePower(node, rewriter) && node.input(1)->type().count() != 1) return 0;
+  if (WhyLayoutMatters(node, rewriter) != nullptr && node.input(1)->type().count() != 1) return 0;
   if (node.num_inputs() == 1) return 1;
   if (rewriter.opset() < 7) return 0;  // Broadcasting was by attribute.
   return rewriter.HasTraits(node, kBroadcasting) ? node.num_inputs() : 1;
 }
 
-bool DiesWith(const Value& value, const Node& reader) {
-  if (&value.graph() != &reader.graph()) return false;
-  return value.has_one_use() || (reader.num_inputs() <= kMaxScanned && value.IsUsedOnlyBy(reader));
-}
-
-const char* ObstacleToSinking(const Node& mover, const Node& reader) {
-  if (ChangesElementType(reader) && !EveryMoverTakes(reader.output()->type().element())) {
+const char* ObstacleToSinking(const Node& mover, const Node& reader, const Rewriter& rewriter) {
+  if (ChangesElementType(reader) && !EveryMoverTakes(ElementOf(reader.output()), rewriter)) {
     return "runtimes may not move elements of the result's type";
   }
   if (TakesOnlyFloats(mover) && !IsFloat(reader.output()->type().element())) {
-    return "the opset's view takes floats only";
+    return "the opset's reshaping takes floats only";
   }
-  if ((reader.Is(Op::kDequantizeLinear) && FeedsIntegerKernel(reader)) ||
-      (reader.Is(Op::kQuantizeLinear) && HeadsPairOfIntegerKernel(reader))) {
-    return "runtimes fuse the quantized operator that follows";
+  for (const Habit habit : {Habit::kIntegerKernel, Habit::kScaledMatMul}) {
+    if (const char* reason = Objection(rewriter.target(), habit, reader)) return reason;
   }
-  if (ScalesMatMulOperand(reader)) return "runtimes fuse the scale into the MatMul that follows";
-  if (ShapesAttentionMask(mover)) return "runtimes look for this attention mask";
+  if (const char* reason = Objection(rewriter.target(), Habit::kAttentionMask, mover))
+    return reason;
   if (TopsTallStack(mover)) return "it tops a stack of nodes that do not merge";
   return nullptr;
 }
 
 std::optional<int> ScaleAxisOf(const Node& quantizer) {
-  if (quantizer.Int(Attr::kBlockSize) != 0) return std::nullopt;
-  const Type& scale = quantizer.input(1)->type();
+  const QuantizeOp op(quantizer);
+  if (op.block_size() != 0) return std::nullopt;
+  const Type& scale = op.scale()->type();
   if (scale.count() == 1 && scale.rank() <= 1) return kOneScale;
-  const Type& data = quantizer.input(0)->type();
+  const Type& data = op.data()->type();
   if (scale.rank() != 1 || !data.has_rank()) return std::nullopt;
-  return NormalizeAxis(quantizer.Int(Attr::kAxis, 1), data.rank());
+  return NormalizeAxis(op.axis(), data.rank());
 }
 
-std::optional<int> SameAxisAfterView(Dims from, Dims to, int axis, DimMath math) {
+std::optional<int> SameAxisAfterReshaping(Dims from, Dims to, int axis, DimMath math) {
   for (const Run& run : SplitIntoRuns(from, to, math)) {
     if (run.from_begin == axis && run.from_end == axis + 1 && run.to_end == run.to_begin + 1 &&
         ProvablyEqual(from[axis], to[run.to_begin])) {
@@ -174,11 +135,9 @@ std::optional<int> SameAxisAfterView(Dims from, Dims to, int axis, DimMath math)
   return std::nullopt;
 }
 
-Value* WithData(const Node& node, absl::Span<Value* const> data, Rewriter& rewriter,
-                Builder::Attributes changes) {
-  absl::InlinedVector<Value*, 6> inputs(data.begin(), data.end());
-  for (size_t i = data.size(); i < node.num_inputs(); ++i) inputs.push_back(node.input(i));
-  return rewriter.AddLike(node, inputs, changes).output();
+Value* QuantizerAlong(int axis, const Node& quantizer, Value* data, Rewriter& rewriter) {
+  if (axis == kOneScale) return WithData(quantizer, {data}, rewriter);
+  return WithData(quantizer, {data}, rewriter, {attr::Axis(axis)});
 }
 
 Rearrangement BroadcastingAs(const Type& type, const IntList& dims) {
@@ -198,7 +157,7 @@ bool CanRearrange(const Value& constant, const Rearrangement& change, const Rewr
   }
   const Node* dequantize = constant.ProducerIf(Op::kDequantizeLinear);
   return dequantize == nullptr ||
-         (EveryMoverTakes(dequantize->input(0)->type().element()) &&
+         (EveryMoverTakes(ElementOf(dequantize->input(0)), rewriter) &&
           ScaleAxisAfter(*dequantize, change, rewriter.math()).has_value());
 }
 
@@ -218,9 +177,7 @@ Value* Rearranged(Value& constant, const Rearrangement& change, const Node& read
   if (const Node* dequantize = constant.ProducerIf(Op::kDequantizeLinear)) {
     const int axis = *ScaleAxisAfter(*dequantize, change, rewriter.math());
     Value* data = AddRearrangement(dequantize->input(0), change, rewriter);
-    result = axis == kOneScale
-                 ? WithData(*dequantize, {data}, rewriter)
-                 : WithData(*dequantize, {data}, rewriter, {Attribute::Int(Attr::kAxis, axis)});
+    result = QuantizerAlong(axis, *dequantize, data, rewriter);
   } else {
     result = AddRearrangement(&constant, change, rewriter);
   }

@@ -1,43 +1,35 @@
-// What sinking a view and sinking a Transpose have in common.
+// What sinking a reshaping and sinking a Transpose have in common.
 
 #ifndef GRAFT_PASSES_RULES_LAYOUT_SINKING_H_
 #define GRAFT_PASSES_RULES_LAYOUT_SINKING_H_
 
 #include <optional>
 
+#include "graft/ops/views/traits.h"
 #include "graft/passes/rewriter.h"
+#include "graft/passes/rules/common/operands.h"
 
 namespace graft {
 
-// Besides those with the trait kElementwise, the operators that may work element by element.
-inline constexpr OpSet kSometimesElementwiseOps = {Op::kDropout, Op::kPRelu, Op::kQuantizeLinear,
-                                                   Op::kDequantizeLinear};
-
-inline bool IsQuantizer(const Node& node) {
-  return node.Is(Op::kQuantizeLinear) || node.Is(Op::kDequantizeLinear);
-}
+inline bool IsQuantizer(const Node& node) { return HasTrait(node, kQuantizing); }
 
 // How many of the first inputs of `node` broadcast to its result element by element; the others are
 // its arguments. 0 if it is not elementwise.
 size_t NumElementwiseInputs(const Node& node, const Rewriter& rewriter);
 
-// `value` comes from the graph of `reader`, and nothing else needs it.
-bool DiesWith(const Value& value, const Node& reader);
-
-// Why the view or Transpose `mover` must stay ahead of `reader` whatever the operands; else null.
-const char* ObstacleToSinking(const Node& mover, const Node& reader);
+// Why the reshaping or Transpose `mover` must stay ahead of `reader` whatever the operands; else
+// null.
+const char* ObstacleToSinking(const Node& mover, const Node& reader, const Rewriter& rewriter);
 
 // The axis along which a QuantizeLinear or DequantizeLinear has its scales, or kOneScale. Nothing
 // if it is blocked or too little is known.
 inline constexpr int kOneScale = -1;
 std::optional<int> ScaleAxisOf(const Node& quantizer);
+// Adds a node like `quantizer` that reads `data` and has its scales along such an axis.
+Value* QuantizerAlong(int axis, const Node& quantizer, Value* data, Rewriter& rewriter);
 
 // The axis of `to` that is a run by itself with `axis` of `from`.
-std::optional<int> SameAxisAfterView(Dims from, Dims to, int axis, DimMath math);
-
-// Adds a node like `node` with `data` for its first inputs, and returns its first result.
-Value* WithData(const Node& node, absl::Span<Value* const> data, Rewriter& rewriter,
-                Builder::Attributes changes = {});
+std::optional<int> SameAxisAfterReshaping(Dims from, Dims to, int axis, DimMath math);
 
 // A change to an operand: a Reshape, a Transpose, both in that order, or neither.
 struct Rearrangement {

@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "graft/ops/views/operators.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/common/slice_ranges.h"
-#include "graft/passes/rules/common/views.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/sinking.h"
 
@@ -23,7 +24,7 @@ using Parts = absl::InlinedVector<Part, 4>;
 std::optional<SliceRange> RangeTakenBy(const Node& reader) {
   if (!reader.Is(Op::kGather)) return OnlyRangeOf(&reader);
   const std::optional<int> axis = AxisOf(reader);
-  if (!axis || reader.input(1)->type().rank() != 0) return std::nullopt;
+  if (!axis || GatherOp(reader).indices()->type().rank() != 0) return std::nullopt;
   const std::optional<int64_t> index = OnlyIndexOf(reader, *axis);
   if (!index || *index == kToTheEnd) return std::nullopt;
   return SliceRange{*axis, *index, *index + 1};
@@ -64,13 +65,13 @@ const Type& WithDim(const Type& type, int64_t axis, Dim dim, Rewriter& rewriter)
   return rewriter.types().Tensor(type.element(), dims);
 }
 
-// Each Gather leaves a Squeeze behind, unless a view or a reduction follows it.
+// Each Gather leaves a Squeeze behind, unless a reshaping or a reduction follows it.
 bool SplitSavesNodes(const Parts& gathers, Rewriter& rewriter) {
   const Part& first = gathers.front();
   const Type& part = WithDim(first.reader->input(0)->type(), first.range.axis, 1, rewriter);
   return std::count_if(gathers.begin(), gathers.end(), [&](const Part& gather) {
            const Value& result = *gather.reader->output();
-           return ReaderAbsorbsView(result, part, rewriter) ||
+           return ReaderAbsorbsReshaping(result, part, rewriter) ||
                   ReductionAbsorbingUnitAxes(result, rewriter) != nullptr;
          }) >= 2;
 }
@@ -82,7 +83,7 @@ Outcome SiblingsToSplit(Node& node, Rewriter& rewriter) {
   }
   const std::optional<SliceRange> range = RangeTakenBy(node);
   if (!range || range->start != 0 || range->end <= 0 ||
-      !data->type().dim(range->axis).is_number() || !rewriter.CanCreate(Op::kSplit)) {
+      !data->type().dim(range->axis).is_number()) {
     return NoMatch();
   }
   const std::optional<Parts> parts = Tiling({&node, *range});
@@ -125,44 +126,44 @@ Outcome SplitOfConcat(Node& split, Rewriter& rewriter) {
 }
 
 Outcome SplitOfReshape(Node& split, Rewriter& rewriter) {
-  const Node* view = ViewProducer(*split.input(0));
-  if (view == nullptr) return NoMatch();
-  if (!DiesWith(*split.input(0), split)) return Declined("the view has other readers");
-  const Type& from = view->input(0)->type();
-  const Type& to = view->output()->type();
+  const Node* reshaping = ReshapingProducer(*split.input(0));
+  if (reshaping == nullptr) return NoMatch();
+  if (!DiesWith(*split.input(0), split)) return Declined("the reshaping has other readers");
+  const Type& from = reshaping->input(0)->type();
+  const Type& to = reshaping->output()->type();
   const std::optional<int> axis = AxisOf(split);
   if (!axis || !to.has_rank()) return NoMatch();
   const DimMath math = rewriter.math();
   const std::optional<int> source_axis = AxisAtSameOffset(from.dims(), to.dims(), *axis, math);
-  if (!source_axis) return Declined("the view moves the start of the axis");
+  if (!source_axis) return Declined("the reshaping moves the start of the axis");
   const Dim block = math.Product(to.dims().subspan(*axis + 1));
   const Dim source_block = math.Product(from.dims().subspan(*source_axis + 1));
 
   IntList sizes;
-  absl::InlinedVector<View, 3> views;
+  absl::InlinedVector<Reshaping, 3> reshapings;
   Dim total = 0;
   for (const Value* part : split.outputs()) {
-    const Node* reader = part != nullptr ? OnlyReader(*part) : nullptr;
-    if (reader == nullptr || !IsView(*reader) || reader->input(0) != part) {
-      return Declined("no view follows a part");
+    const Node* reader = part != nullptr ? SoleReader(*part) : nullptr;
+    if (reader == nullptr || !IsReshaping(*reader) || reader->input(0) != part) {
+      return Declined("no reshaping follows a part");
     }
     const Dim size = math.ExactDiv(math.Mul(part->type().dim(*axis), block), source_block);
-    if (!size.is_number()) return Declined("a part is not whole rows of the view's input");
-    std::optional<View> merged =
-        ViewInPlaceOf(*reader, WithDim(from, *source_axis, size, rewriter), rewriter);
-    if (!merged) return Declined("no view follows a part");
+    if (!size.is_number()) return Declined("a part is not whole rows of the reshaping's input");
+    std::optional<Reshaping> merged =
+        ReshapingInPlaceOf(*reader, WithDim(from, *source_axis, size, rewriter), rewriter);
+    if (!merged) return Declined("no reshaping follows a part");
     sizes.push_back(size.number());
-    views.push_back(*std::move(merged));
+    reshapings.push_back(*std::move(merged));
     total = math.Add(total, size);
   }
   if (!ProvablyEqual(total, from.dim(*source_axis))) {
-    return Declined("a part is not whole rows of the view's input");
+    return Declined("a part is not whole rows of the reshaping's input");
   }
-  const Node& earlier = rewriter.Split(view->input(0), *source_axis, sizes);
-  for (size_t i = 0; i < views.size(); ++i) {
-    Node& reader = *OnlyReader(*split.output(i));
+  const Node& earlier = rewriter.Split(reshaping->input(0), *source_axis, sizes);
+  for (size_t i = 0; i < reshapings.size(); ++i) {
+    Node& reader = *SoleReader(*split.output(i));
     rewriter.InsertBefore(reader);
-    rewriter.Replace(reader, views[i].Of(earlier.output(i), rewriter));
+    rewriter.Replace(reader, reshapings[i].Of(earlier.output(i), rewriter));
   }
   return Rewritten();
 }
@@ -172,31 +173,31 @@ Outcome ReshapeBeforeSplit(Node& split, Rewriter& rewriter) {
   const Type& input = split.input(0)->type();
   const std::optional<int> axis = AxisOf(split);
   if (!axis || !input.has_rank() || split.num_outputs() < 2) return NoMatch();
-  absl::InlinedVector<Node*, 3> views;
+  absl::InlinedVector<Node*, 3> reshapings;
   for (const Value* part : split.outputs()) {
-    Node* reader = part != nullptr ? OnlyReader(*part) : nullptr;
-    if (reader == nullptr || !IsView(*reader) || reader->input(0) != part) return NoMatch();
-    views.push_back(reader);
+    Node* reader = part != nullptr ? SoleReader(*part) : nullptr;
+    if (reader == nullptr || !IsReshaping(*reader) || reader->input(0) != part) return NoMatch();
+    reshapings.push_back(reader);
   }
-  const Dims first = views.front()->output()->type().dims();
+  const Dims first = reshapings.front()->output()->type().dims();
   IntList sizes;
   Dim total = 0;
-  for (const Node* view : views) {
-    const Type& result = view->output()->type();
+  for (const Node* reshaping : reshapings) {
+    const Type& result = reshaping->output()->type();
     if (!result.dim(*axis).is_number() ||
         !ProvablyEqual(result.dims().first(*axis), input.dims().first(*axis)) ||
         !ProvablyEqual(result.dims().subspan(*axis + 1), first.subspan(*axis + 1))) {
-      return Declined("the views differ in more than the size of the axis");
+      return Declined("the reshapings differ in more than the size of the axis");
     }
     sizes.push_back(result.dim(*axis).number());
     total = rewriter.math().Add(total, sizes.back());
   }
   DimList dims(first.begin(), first.end());
   dims[*axis] = total;
-  const std::optional<View> whole = ViewBetween(input, dims, rewriter);
+  const std::optional<Reshaping> whole = ReshapingBetween(input, dims, rewriter);
   if (!whole) return Declined("no constant target gives the shape");
   const Node& later = rewriter.Split(whole->Of(split.input(0), rewriter), *axis, sizes);
-  for (size_t i = 0; i < views.size(); ++i) rewriter.Replace(*views[i], later.output(i));
+  for (size_t i = 0; i < reshapings.size(); ++i) rewriter.Replace(*reshapings[i], later.output(i));
   return Rewritten();
 }
 
@@ -212,10 +213,12 @@ constexpr Rule kRules[] = {
     Rule("gathers-to-split", SiblingsToSplit,
          "Reshape(Gather(x, 0)), Reshape(Gather(x, 1)) => Reshape(Split(x))...")
         .At({Op::kGather})
+        .Creates({Op::kSplit})
         .In(Phase::kSink),
     // It comes last, since a Split hides its parts from the rules about Slices.
     Rule("slices-to-split", SiblingsToSplit, "Slice(x, 0, 2), Slice(x, 2, 5) => Split(x)")
         .At({Op::kSlice})
+        .Creates({Op::kSplit})
         .In(Phase::kCleanUp),
 };
 

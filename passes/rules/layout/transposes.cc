@@ -3,7 +3,8 @@
 
 #include <optional>
 
-#include "graft/passes/rules/common/views.h"
+#include "graft/ops/views/operators.h"
+#include "graft/passes/rules/common/reshaping.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/permutations.h"
 #include "graft/passes/rules/layout/sinking.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr int64_t kFirstOpsetWithOptionalGemmBias = 11;
 
-bool IsReversal(const Node& transpose) { return transpose.FindAttribute(Attr::kPerm) == nullptr; }
+bool IsReversal(const Node& transpose) { return !TransposeOp(transpose).has_perm(); }
 
 Outcome MergeTransposes(Node& outer, Rewriter& rewriter) {
   const Node* inner = outer.input(0)->ProducerIf(Op::kTranspose);
@@ -32,14 +33,12 @@ Outcome TransposeToReshape(Node& transpose, Rewriter& rewriter) {
   const Type& from = transpose.input(0)->type();
   const std::optional<IntList> perm = PermOf(&transpose);
   if (!perm || !MovesOnlyUnitDims(from.dims(), *perm)) return NoMatch();
-  const Node* reader = OnlyReader(*transpose.output());
-  if (reader != nullptr && reader->Is(Op::kMatMul) && perm->size() >= 2 &&
-      perm->back() == static_cast<int64_t>(perm->size()) - 2) {
-    return Declined("runtimes fuse it into the MatMul that follows");
-  }
-  const std::optional<View> view = ViewBetween(from, Permuted(from.dims(), *perm), rewriter);
-  if (!view) return Declined("no constant target gives its shape");
-  return rewriter.Replace(transpose, view->Of(transpose.input(0), rewriter));
+  if (const char* reason = Objection(rewriter.target(), Habit::kTransposedMatMul, transpose))
+    return Declined(reason);
+  const std::optional<Reshaping> reshaping =
+      ReshapingBetween(from, Permuted(from.dims(), *perm), rewriter);
+  if (!reshaping) return Declined("no constant target gives its shape");
+  return rewriter.Replace(transpose, reshaping->Of(transpose.input(0), rewriter));
 }
 
 // The matrix that `operand` is the transpose of, or null.
@@ -49,12 +48,13 @@ Value* TransposedMatrix(const Value& operand) {
 
 Outcome TransposeIntoGemm(Node& gemm, Rewriter& /*rewriter*/) {
   Outcome outcome = NoMatch();
-  for (const size_t side : {0, 1}) {
+  const GemmOp op(gemm);
+  for (const size_t side : {GemmOp::kA, GemmOp::kB}) {
     Value* matrix = TransposedMatrix(*gemm.input(side));
     if (matrix == nullptr) continue;
-    const Attr flag = side == 0 ? Attr::kTransA : Attr::kTransB;
     gemm.SetInput(side, matrix);
-    gemm.SetAttribute(Attribute::Int(flag, gemm.Int(flag) == 0 ? 1 : 0));
+    gemm.SetAttribute(side == GemmOp::kA ? attr::TransA(!op.trans_a())
+                                         : attr::TransB(!op.trans_b()));
     outcome = Rewritten();
   }
   return outcome;
@@ -70,20 +70,15 @@ Outcome TransposedMatMulToGemm(Node& product, Rewriter& rewriter) {
   const bool transpose_a = dies(a);
   const bool transpose_b = dies(b);
   if (!transpose_a && !transpose_b) return NoMatch();
-  const ElementType element = a->type().element();
-  if (element != ElementType::kFloat && element != ElementType::kDouble &&
-      element != ElementType::kFloat16) {
-    return Declined("runtimes have no Gemm for this type");
-  }
-  if (rewriter.opset() < kFirstOpsetWithOptionalGemmBias || !rewriter.CanCreate(Op::kGemm)) {
+  if (!IsFloat(ElementOf(a)) || !rewriter.CanCreate(Op::kGemm, ElementOf(a)))
+    return Declined(kNoKernel);
+  if (rewriter.opset() < kFirstOpsetWithOptionalGemmBias)
     return Declined("there is no Gemm without a bias");
-  }
   return rewriter.Replace(
       product,
       rewriter.Add(Op::kGemm,
                    {transpose_a ? TransposedMatrix(*a) : a, transpose_b ? TransposedMatrix(*b) : b},
-                   {Attribute::Int(Attr::kTransA, transpose_a ? 1 : 0),
-                    Attribute::Int(Attr::kTransB, transpose_b ? 1 : 0)}));
+                   {attr::TransA(transpose_a), attr::TransB(transpose_b)}));
 }
 
 // Folding leaves a DequantizeLinear alone, and so would leave what follows it.
@@ -97,7 +92,7 @@ Outcome MoveIntoQuantizedConstant(Node& mover, Rewriter& rewriter) {
   Rearrangement change;
   if (const std::optional<IntList> perm = PermOf(&mover)) {
     change.perm = *perm;
-  } else if (IsView(mover) && mover.output()->type().is_static()) {
+  } else if (IsReshaping(mover) && mover.output()->type().is_static()) {
     change.dims.emplace();
     for (const Dim dim : mover.output()->type().dims()) change.dims->push_back(dim.number());
   } else {
@@ -115,11 +110,13 @@ constexpr Rule kRules[] = {
         .Inexact(),
     Rule("move-into-quantized-constant", MoveIntoQuantizedConstant,
          "Transpose(DequantizeLinear(c)) => DequantizeLinear(c'), and so for Reshape")
-        .At({Op::kTranspose, Op::kReshape, Op::kFlatten, Op::kSqueeze, Op::kUnsqueeze}),
+        .At({Op::kTranspose})
+        .AtTraits(kReshaping),
     // These two come last: until then a Transpose may cancel, and a MatMul may gain a bias.
     Rule("transposed-matmul-to-gemm", TransposedMatMulToGemm,
          "MatMul(a, Transpose(b)) => Gemm<transB=1>(a, b) for matrices")
         .At({Op::kMatMul})
+        .Creates({Op::kGemm})
         .In(Phase::kCleanUp)
         .Inexact(),
     Rule("transpose-to-reshape", TransposeToReshape,

@@ -9,6 +9,7 @@ graft_library(
     implementation_deps = [
         "//ir:hash",
         "//ops:dim_numbers",
+        "//ops/views",
         "//passes:rewriter",
         "//passes/rules:families",
         "//passes/rules/common",

@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "graft/passes/rules/common/powers.h"
-#include "graft/passes/rules/common/views.h"
+#include "graft/ops/views/operators.h"
+#include "graft/ops/views/traits.h"
+#include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
 
 namespace graft {
@@ -39,7 +40,7 @@ Outcome AbsorbExpand(Node& node, Rewriter& rewriter) {
     const Node* expand =
         node.input(i) != nullptr ? node.input(i)->ProducerIf(Op::kExpand) : nullptr;
     if (expand == nullptr) continue;
-    if (IsLayoutSensitivePower(node, rewriter)) return Declined(kPowerDependsOnLayout);
+    if (const char* reason = WhyLayoutMatters(node, rewriter)) return Declined(reason);
     if (KeepsShapeWith(node, i, expand->input(0)->type(), rewriter.math())) {
       node.SetInput(i, expand->input(0));
       outcome = Rewritten();
@@ -59,31 +60,23 @@ bool HoldsOnlyZeros(const Tensor& tensor) {
 }
 
 bool IsAllZeros(const Value* value) {
-  constexpr OpSet kCopying = {Op::kExpand, Op::kGather, Op::kSlice,
-                              Op::kSplit,  Op::kTile,   Op::kTranspose};
   constexpr int kMaxSteps = 8;
   for (int step = 0; step < kMaxSteps; ++step) {
     if (const Tensor* constant = value->constant()) return HoldsOnlyZeros(*constant);
     const Node* producer = value->producer();
     if (producer != nullptr && producer->Is(Op::kConstantOfShape)) {
-      const Attribute* filler = producer->FindAttribute(Attr::kValue);
-      return filler == nullptr ||
-             (filler->tensor() != nullptr && HoldsOnlyZeros(*filler->tensor()));
+      const ConstantOfShapeOp fill(*producer);
+      return !fill.has_value() || (fill.value() != nullptr && HoldsOnlyZeros(*fill.value()));
     }
-    if (producer == nullptr || producer->is_opaque() ||
-        !(IsView(*producer) || kCopying.Contains(producer->op()))) {
-      break;
-    }
+    if (producer == nullptr || !HasTrait(*producer, kReshaping | kCopying)) break;
     value = producer->input(0);
   }
   return false;
 }
 
 Outcome DropZeroState(Node& recurrent, Rewriter& /*rewriter*/) {
-  constexpr size_t kInitialHidden = 5;
-  constexpr size_t kInitialCell = 6;
   Outcome outcome = NoMatch();
-  for (const size_t index : {kInitialHidden, kInitialCell}) {
+  for (const size_t index : {RecurrentOp::kInitialH, RecurrentOp::kInitialC}) {
     if (recurrent.input(index) == nullptr || !IsAllZeros(recurrent.input(index))) continue;
     recurrent.SetInput(index, nullptr);
     size_t count = recurrent.num_inputs();
@@ -98,7 +91,7 @@ constexpr Rule kRules[] = {
     Rule("absorb-expand", AbsorbExpand, "Add(Expand(x), y) => Add(x, y) if y broadcasts x as far")
         .AtTraits(kBroadcasting),
     Rule("drop-zero-state", DropZeroState, "LSTM(x, ..., zeros, zeros) => LSTM(x, ...)")
-        .At({Op::kGRU, Op::kLSTM, Op::kRNN}),
+        .AtTraits(kRecurrent),
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "graft/ir/hash.h"
 #include "graft/ir/hash_table.h"
 #include "graft/ops/infer/dim_numbers.h"
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/reshape_target.h"
 #include "graft/passes/rules/families.h"
@@ -189,9 +190,9 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
     if (axes->size() == shape.size())
       return rewriter.Replace(node, rewriter.Add(Op::kShape, {source}));
     if (rewriter.opset() >= kShapeRangeSince) {
-      return rewriter.Replace(node, rewriter.Add(Op::kShape, {source},
-                                                 {Attribute::Int(Attr::kEnd, axes->back() + 1),
-                                                  Attribute::Int(Attr::kStart, axes->front())}));
+      return rewriter.Replace(
+          node, rewriter.Add(Op::kShape, {source},
+                             {attr::End(axes->back() + 1), attr::Start(axes->front())}));
     }
   }
   if (is_shape || PicksFrom(node, *source) || IsSpelledByConcat(shape, node, rewriter))
@@ -205,7 +206,7 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
 // The target entry by entry, where its own -1 stays and so needs no proof.
 std::optional<IntList> TargetWithItsRemainder(const Node& reshape, Dims entries) {
   const Type& from = reshape.input(0)->type();
-  const bool zero_copies = reshape.Int(Attr::kAllowzero) == 0;
+  const bool zero_copies = !ReshapeOp(reshape).allowzero();
   IntList target;
   for (const Dim entry : entries) {
     const auto axis = static_cast<int64_t>(target.size());
@@ -222,7 +223,7 @@ std::optional<IntList> TargetWithItsRemainder(const Node& reshape, Dims entries)
 
 // Reshape(x, computed) => Reshape(x, constant)
 Outcome MakeReshapeTargetConstant(Node& reshape, Rewriter& rewriter) {
-  Value* computed = reshape.input(1);
+  Value* computed = ReshapeOp(reshape).shape_input();
   if (computed == nullptr || computed->constant() != nullptr) return NoMatch();
   const Type& result = reshape.output()->type();
   if (!result.has_rank()) return Declined("the result's rank is unknown");
@@ -231,14 +232,14 @@ Outcome MakeReshapeTargetConstant(Node& reshape, Rewriter& rewriter) {
     target = TargetWithItsRemainder(reshape, computed->contents()->elements);
   }
   if (!target) return Declined("the target needs more than sizes, zeros and one -1");
-  reshape.SetInput(1, rewriter.Int64List(*target));
+  reshape.SetInput(ReshapeOp::kShape, rewriter.Int64List(*target));
   reshape.RemoveAttribute(Attr::kAllowzero);
   return Rewritten();
 }
 
 // Expand(x, computed) => Expand(x, constant), with a 1 for each dim that x has already
 Outcome MakeExpandTargetConstant(Node& expand, Rewriter& rewriter) {
-  const Value* computed = expand.input(1);
+  const Value* computed = ExpandOp(expand).shape();
   if (computed->constant() != nullptr || computed->contents() == nullptr) return NoMatch();
   const Dims entries = computed->contents()->elements;
   const Type& from = expand.input(0)->type();
@@ -254,20 +255,21 @@ Outcome MakeExpandTargetConstant(Node& expand, Rewriter& rewriter) {
       return Declined("it expands to a dynamic size");
     }
   }
-  expand.SetInput(1, rewriter.Int64List(target));
+  expand.SetInput(ExpandOp::kShape, rewriter.Int64List(target));
   return Rewritten();
 }
 
 // Slice(x, starts, computed ends) => the same with constant ends, where they reach the axis's end
 Outcome MakeSliceEndsConstant(Node& slice, Rewriter& rewriter) {
-  const Value* computed = slice.input(2);
+  const SliceOp op(slice);
+  const Value* computed = op.ends_input();
   if (computed == nullptr || computed->constant() != nullptr || computed->contents() == nullptr) {
     return NoMatch();
   }
   const Dims ends = computed->contents()->elements;
-  const std::optional<IntList> axes = IntsArgument(slice, Attr::kAxes, 3);
+  const std::optional<IntList> axes = op.axes();
   const std::optional<IntList> steps =
-      slice.input(4) != nullptr ? ConstantInts(slice.input(4)) : IntList(ends.size(), 1);
+      op.steps() != nullptr ? ConstantInts(op.steps()) : IntList(ends.size(), 1);
   if (!axes || !steps || steps->size() != ends.size() ||
       (!axes->empty() && axes->size() != ends.size()) ||
       computed->type().element() != ElementType::kInt64) {
@@ -283,7 +285,7 @@ Outcome MakeSliceEndsConstant(Node& slice, Rewriter& rewriter) {
     }
     constant.push_back(ends[i].is_number() ? ends[i].number() : INT64_MAX);
   }
-  slice.SetInput(2, rewriter.Int64List(constant));
+  slice.SetInput(SliceOp::kEnds, rewriter.Int64List(constant));
   return Rewritten();
 }
 

@@ -1,8 +1,9 @@
-#include "graft/passes/rules/common/views.h"
+#include "graft/passes/rules/common/reshaping.h"
 
 #include <algorithm>
 #include <utility>
 
+#include "graft/ops/views/operators.h"
 #include "graft/passes/rules/common/reshape_target.h"
 
 namespace graft {
@@ -41,12 +42,13 @@ std::optional<int64_t> FlatteningAxis(Dims from, Dims to, DimMath math) {
 }
 
 // `reshape` with its own target, unless a 0 in that would copy another dim from a `from`.
-std::optional<View> WithSameTarget(const Node& reshape, const Type& from,
-                                   const Rewriter& rewriter) {
-  View view{Op::kReshape, {}, reshape.input(1), reshape.Int(Attr::kAllowzero) != 0};
-  if (view.target == nullptr) return std::nullopt;
-  if (view.allow_zero) return view;
-  const Contents* target = rewriter.ContentsOf(view.target);
+std::optional<Reshaping> WithSameTarget(const Node& reshape, const Type& from,
+                                        const Rewriter& rewriter) {
+  Reshaping reshaping{
+      Op::kReshape, {}, ReshapeOp(reshape).shape_input(), ReshapeOp(reshape).allowzero()};
+  if (reshaping.target == nullptr) return std::nullopt;
+  if (reshaping.allow_zero) return reshaping;
+  const Contents* target = rewriter.ContentsOf(reshaping.target);
   if (target == nullptr) return std::nullopt;
 
   bool size_may_be_zero = false;
@@ -62,10 +64,10 @@ std::optional<View> WithSameTarget(const Node& reshape, const Type& from,
     if (!is_size) return std::nullopt;
     size_may_be_zero = true;
   }
-  if (!size_may_be_zero) return view;
-  view.allow_zero = all_are_sizes && rewriter.opset() >= kFirstOpsetWithAllowZero;
-  if (!view.allow_zero && rewriter.options().exact) return std::nullopt;
-  return view;
+  if (!size_may_be_zero) return reshaping;
+  reshaping.allow_zero = all_are_sizes && rewriter.opset() >= kFirstOpsetWithAllowZero;
+  if (!reshaping.allow_zero && rewriter.options().exact) return std::nullopt;
+  return reshaping;
 }
 
 // The lengths of the shortest run at the front, or at the back, of two shapes.
@@ -96,93 +98,82 @@ std::optional<std::pair<int, int>> ShortestRun(Dims from, Dims to, bool at_back,
   return std::pair(from_length, to_length);
 }
 
-bool UnsqueezesAxis(const Node* node, int64_t axis) {
-  return node != nullptr && node->Is(Op::kUnsqueeze) &&
-         IntsArgument(*node, Attr::kAxes, 1) == IntList{axis};
-}
-
 }  // namespace
 
-Node* OnlyReader(const Value& value) {
-  if (!value.has_one_use() || value.is_graph_output()) return nullptr;
-  Node& reader = (*value.uses().begin()).user();
-  return &reader.graph() == &value.graph() ? &reader : nullptr;
-}
-
-Value* View::Of(Value* data, Rewriter& rewriter) const {
+Value* Reshaping::Of(Value* data, Rewriter& rewriter) const {
   switch (op) {
     case Op::kSqueeze:
       return rewriter.Squeeze(data, argument);
     case Op::kUnsqueeze:
       return rewriter.Unsqueeze(data, argument);
     case Op::kFlatten:
-      return rewriter.Add(op, {data}, {Attribute::Int(Attr::kAxis, argument[0])});
+      return rewriter.Add(op, {data}, {attr::Axis(argument[0])});
     case Op::kReshape:
       if (target == nullptr) return rewriter.Reshape(data, argument);
       if (!allow_zero) return rewriter.Add(op, {data, target});
-      return rewriter.Add(op, {data, target}, {Attribute::Int(Attr::kAllowzero, 1)});
+      return rewriter.Add(op, {data, target}, {attr::Allowzero(true)});
     default:
       return data;
   }
 }
 
-std::optional<View> ViewBetween(const Type& from, Dims to, const Rewriter& rewriter) {
-  if (from.has_rank() && ProvablyEqual(from.dims(), to)) return View();
-  // Reshape took the types from float8 on before the other views did.
+std::optional<Reshaping> ReshapingBetween(const Type& from, Dims to, const Rewriter& rewriter) {
+  if (from.has_rank() && ProvablyEqual(from.dims(), to)) return Reshaping();
+  // Reshape took the types from float8 on before the other reshapings did.
   const bool may_use_axes = from.has_rank() && from.element() <= ElementType::kBfloat16;
   if (may_use_axes) {
     if (auto axes = ExtraUnitAxes(from.dims(), to); axes && rewriter.CanCreate(Op::kSqueeze)) {
-      return View{Op::kSqueeze, *std::move(axes)};
+      return Reshaping{Op::kSqueeze, *std::move(axes)};
     }
     if (auto axes = ExtraUnitAxes(to, from.dims()); axes && rewriter.CanCreate(Op::kUnsqueeze)) {
-      return View{Op::kUnsqueeze, *std::move(axes)};
+      return Reshaping{Op::kUnsqueeze, *std::move(axes)};
     }
   }
   if (rewriter.CanCreate(Op::kReshape)) {
     if (auto target = ConstantReshapeTarget(from, to))
-      return View{Op::kReshape, *std::move(target)};
+      return Reshaping{Op::kReshape, *std::move(target)};
   }
   if (may_use_axes && rewriter.opset() >= kFirstOpsetWithFlattenOfAnyType &&
       rewriter.CanCreate(Op::kFlatten)) {
     if (auto axis = FlatteningAxis(from.dims(), to, rewriter.math())) {
-      return View{Op::kFlatten, {*axis}};
+      return Reshaping{Op::kFlatten, {*axis}};
     }
   }
   return std::nullopt;
 }
 
-std::optional<View> ViewInPlaceOf(const Node& view, const Type& from, const Rewriter& rewriter) {
-  const Type& result = view.output()->type();
-  if (ProvablySameShape(from, result)) return View();
-  std::optional<View> same_target;
-  if (view.op() == Op::kReshape) same_target = WithSameTarget(view, from, rewriter);
+std::optional<Reshaping> ReshapingInPlaceOf(const Node& reshaping, const Type& from,
+                                            const Rewriter& rewriter) {
+  const Type& result = reshaping.output()->type();
+  if (ProvablySameShape(from, result)) return Reshaping();
+  std::optional<Reshaping> same_target;
+  if (reshaping.op() == Op::kReshape) same_target = WithSameTarget(reshaping, from, rewriter);
   if (same_target && same_target->target->constant() != nullptr) return same_target;
   if (result.has_rank()) {
-    if (auto constant = ViewBetween(from, result.dims(), rewriter)) return constant;
+    if (auto constant = ReshapingBetween(from, result.dims(), rewriter)) return constant;
   }
   return same_target;
 }
 
-bool ReaderAbsorbsView(const Value& value, const Type& from, const Rewriter& rewriter) {
-  const Node* reader = OnlyReader(value);
-  return reader != nullptr && IsView(*reader) && reader->input(0) == &value &&
-         ViewInPlaceOf(*reader, from, rewriter).has_value();
+bool ReaderAbsorbsReshaping(const Value& value, const Type& from, const Rewriter& rewriter) {
+  const Node* reader = SoleReader(value);
+  return reader != nullptr && IsReshaping(*reader) && reader->input(0) == &value &&
+         ReshapingInPlaceOf(*reader, from, rewriter).has_value();
 }
 
 Node* ReductionAbsorbingUnitAxes(const Value& value, const Rewriter& rewriter) {
   const Value* reduced = &value;
-  Node* reader = OnlyReader(value);
-  if (reader != nullptr && reader->Is(Op::kGather) && reader->input(1) == &value &&
-      reader->Int(Attr::kAxis) == 0) {
+  Node* reader = SoleReader(value);
+  if (reader != nullptr && reader->Is(Op::kGather) && GatherOp(*reader).indices() == &value &&
+      GatherOp(*reader).axis() == 0) {
     reduced = reader->output();
-    reader = OnlyReader(*reduced);
+    reader = SoleReader(*reduced);
   }
   if (reader == nullptr || !rewriter.HasTraits(*reader, kReduction) ||
-      reader->input(0) != reduced || reader->Int(Attr::kKeepdims, 1) != 0 ||
-      !reduced->type().has_rank()) {
+      reader->input(0) != reduced || ReduceOp(*reader).keepdims() || !reduced->type().has_rank()) {
     return nullptr;
   }
-  const std::optional<IntList> axes = IntsArgument(*reader, Attr::kAxes, 1);
+  const std::optional<IntList> axes = ReduceOp(*reader).axes();
   const bool are_valid = axes && std::all_of(axes->begin(), axes->end(), [&](int64_t axis) {
                            return NormalizeAxis(axis, reduced->type().rank()).has_value();
                          });
@@ -223,16 +214,6 @@ std::optional<int> AxisAtSameOffset(Dims from, Dims to, int axis, DimMath math) 
     product = math.Mul(product, from[i]);
   }
   return found;
-}
-
-bool ShapesAttentionMask(const Node& view) {
-  if (view.output()->type().rank() != 4 || !UnsqueezesAxis(&view, 2) ||
-      !UnsqueezesAxis(view.input(0)->producer(), 1)) {
-    return false;
-  }
-  const Node* reader = OnlyReader(*view.output());
-  if (reader != nullptr && reader->Is(Op::kCast)) reader = OnlyReader(*reader->output());
-  return reader != nullptr && reader->Is(Op::kSub) && ConstantNumber(reader->input(0)) == 1.0;
 }
 
 }  // namespace graft

@@ -1,0 +1,238 @@
+// The standard target: all that rules know of runtimes.
+
+#include "graft/passes/targets/standard.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graft/ir/status.h"
+#include "graft/ir/strings.h"
+#include "graft/ops/views/movement.h"
+#include "graft/ops/views/traits.h"
+#include "graft/passes/rules/common/match.h"
+
+namespace graft {
+namespace {
+
+bool UnsqueezesAxis(const Node* node, int64_t axis) {
+  return node != nullptr && node->Is(Op::kUnsqueeze) && SqueezeOp(*node).axes() == IntList{axis};
+}
+
+// The second of the two Unsqueezes that make a [batch, sequence] attention mask rank 4. The fusion
+// of attention looks for exactly that pair, ahead of a Cast or a Sub.
+bool ShapesAttentionMask(const Node& node) {
+  if (node.output()->type().rank() != 4 || !UnsqueezesAxis(&node, 2) ||
+      !UnsqueezesAxis(node.input(0)->producer(), 1)) {
+    return false;
+  }
+  const Node* cast = SoleReader(*node.output(), Op::kCast);
+  const Node* sub = SoleReader(*(cast != nullptr ? *cast : node).output(), Op::kSub);
+  return sub != nullptr && ConstantNumber(sub->input(0)) == 1.0;
+}
+
+// True also if there are too many to look at.
+template <typename Predicate>
+bool MayHaveReader(const Value& value, const Predicate& predicate) {
+  if (value.num_uses() > kMaxScanned) return true;
+  for (const Use& use : value.uses()) {
+    if (predicate(use.user())) return true;
+  }
+  return false;
+}
+
+// DequantizeLinear, one operator and perhaps QuantizeLinear become an integer kernel.
+bool FeedsIntegerKernel(const Node& node) {
+  return node.Is(Op::kDequantizeLinear) && MayHaveReader(*node.output(), [](const Node& reader) {
+           if (HasTrait(reader.op(), kProduct)) return true;
+           if (HasTrait(reader, kReshaping) || reader.Is(Op::kTranspose) ||
+               reader.output() == nullptr)
+             return false;
+           return MayHaveReader(*reader.output(),
+                                [](const Node& next) { return next.Is(Op::kQuantizeLinear); });
+         });
+}
+
+bool HeadsIntegerKernel(const Node& node) {
+  return node.Is(Op::kQuantizeLinear) ? MayHaveReader(*node.output(), FeedsIntegerKernel)
+                                      : FeedsIntegerKernel(node);
+}
+
+bool ReadsQuantized(const Node& node) {
+  return std::any_of(node.operands().begin(), node.operands().end(), [](const Use& use) {
+    const Node* producer = use.value() != nullptr ? use.value()->producer() : nullptr;
+    // By name, since com.microsoft has an operator of its own for wider types.
+    return producer != nullptr && producer->op_name().type == "DequantizeLinear";
+  });
+}
+
+bool HasQuantizedWeights(const Node& gemm) {
+  return GemmOp(gemm).b()->ProducerIf(Op::kDequantizeLinear) != nullptr;
+}
+
+bool ScalesMatMulOperand(const Node& node) {
+  return (node.Is(Op::kMul) || node.Is(Op::kDiv)) &&
+         SoleReader(*node.output(), Op::kMatMul) != nullptr &&
+         (node.input(0)->type().count() == 1 || node.input(1)->type().count() == 1);
+}
+
+bool TransposesMatMulOperand(const Node& transpose) {
+  const MaybeInts perm = PermutationOf(TransposeOp(transpose), transpose.input(0)->type().rank());
+  return SoleReader(*transpose.output(), Op::kMatMul) != nullptr && perm && perm->size() >= 2 &&
+         perm->back() == static_cast<int64_t>(perm->size()) - 2;
+}
+
+// An activation runs inside such a layer at no cost.
+bool FollowsLayer(const Node& activation) {
+  const Node* layer = activation.input(0)->producer();
+  return layer != nullptr &&
+         (layer->is_opaque() || HasTrait(*layer, kProduct) || layer->Is(Op::kAdd) ||
+          layer->Is(Op::kSum) || layer->Is(Op::kBatchNormalization));
+}
+
+bool ScalesProduct(const Node& scaling) {
+  const auto factor = SplitFactor(scaling);
+  return factor && scaling.input(factor->data)->ProducerIf(Op::kMul) != nullptr;
+}
+
+// A normalization is found by its two ReduceMeans.
+bool MayFeedNormalization(const Node& mean) {
+  for (const Use& use : mean.output()->uses()) {
+    const Op op = use.user().op();
+    if (op == Op::kSub || op == Op::kAdd || op == Op::kSqrt) return true;
+  }
+  return false;
+}
+
+// It multiplies if an exponent of 2 or 3 is broadcast along the last axis, and otherwise calls pow.
+bool IsPower(const Node& node) { return node.op() == Op::kPow; }
+
+bool IsIntegerPower(const Node& node) {
+  return IsPower(node) && !IsFloat(ElementOf(node.input(0)));
+}
+
+// The standard ignores `keepdims` where a SplitToSequence has sizes, but it does not always.
+bool HasSizesWithoutKeepdims(const Node& node) {
+  const SplitToSequenceOp split(node);
+  return split.split() != nullptr && !split.keepdims();
+}
+
+bool HasManySpatialAxes(const Node& node) { return node.input(0)->type().rank() > 5; }
+
+struct Entry {
+  Habit habit;
+  std::vector<std::string> Target::*list;
+  std::string_view name;
+  bool (*is_case)(const Node&);  // Null where only the rule can tell.
+  const char* reason;
+};
+
+constexpr auto kKeeps = &Target::keeps;
+constexpr auto kMishandles = &Target::mishandles;
+
+constexpr Entry kEntries[] = {
+    // Seen in onnxruntime 1.26.
+    {Habit::kAttentionMask, kKeeps, "attention-mask", ShapesAttentionMask,
+     "runtimes look for this attention mask"},
+    {Habit::kIntegerKernel, kKeeps, "integer-kernel", HeadsIntegerKernel,
+     "runtimes fuse the quantized operator that follows"},
+    {Habit::kQuantizedLayer, kKeeps, "quantized-layer", ReadsQuantized, "the layer is quantized"},
+    {Habit::kQuantizedGemm, kKeeps, "quantized-gemm", HasQuantizedWeights,
+     "runtimes fuse the quantized Gemm"},
+    {Habit::kScaledMatMul, kKeeps, "scaled-matmul", ScalesMatMulOperand,
+     "runtimes fuse the scale into the MatMul that follows"},
+    {Habit::kTransposedMatMul, kKeeps, "transposed-matmul", TransposesMatMulOperand,
+     "runtimes fuse it into the MatMul that follows"},
+    {Habit::kLayerActivation, kKeeps, "layer-activation", FollowsLayer,
+     "runtimes fuse the Relu with its producer"},
+    {Habit::kGeluFactor, kKeeps, "gelu-factor", ScalesProduct,
+     "runtimes may look for the factor, as that of a Gelu"},
+    {Habit::kNormalizationMean, kKeeps, "normalization-mean", MayFeedNormalization,
+     "it may be a normalization's"},
+    {Habit::kBroadcastPower, kMishandles, "broadcast-power", IsPower,
+     "runtimes raise to a broadcast power differently"},
+    {Habit::kIntegerPower, kMishandles, "integer-power", IsIntegerPower,
+     "runtimes take integer powers through doubles"},
+    {Habit::kSplitWithoutKeepdims, kMishandles, "split-without-keepdims", HasSizesWithoutKeepdims,
+     "runtimes may drop the axis of a part"},
+    {Habit::kWideGlobalPool, kMishandles, "wide-global-pool", HasManySpatialAxes,
+     "runtimes pool over at most three axes"},
+    // It refuses to pool an empty tensor.
+    {Habit::kEmptyPool, kMishandles, "empty-pool", nullptr, "the input may be empty"},
+    // It transposes any other axis to the end and back.
+    {Habit::kInnerSoftmax, kMishandles, "inner-softmax", nullptr, "it is fastest on the last axis"},
+    // Its kernels for reshapings and Transpose lag behind the opsets, from float8 on.
+    {Habit::kMovedNarrowType, kMishandles, "moved-narrow-type", nullptr,
+     "runtimes may not move elements of the result's type"},
+    // It wants a gain and a bias of exactly the normalized shape.
+    {Habit::kBroadcastGain, kMishandles, "broadcast-gain", nullptr,
+     "the operand does not have the normalized shape"},
+};
+
+constexpr bool AreInOrder() {
+  for (size_t i = 0; i < std::size(kEntries); ++i) {
+    if (kEntries[i].habit != static_cast<Habit>(i)) return false;
+  }
+  return true;
+}
+static_assert(AreInOrder());
+
+// The types that onnxruntime 1.26 has kernels for.
+std::vector<Target::Kernel> StandardKernels() {
+  using T = ElementType;
+  std::vector<Target::Kernel> kernels = {
+      {"", "Clip", {T::kFloat}},
+      {"", "Clip", {T::kFloat16}, 11},
+      {"",
+       "Clip",
+       {T::kDouble, T::kInt8, T::kUint8, T::kInt32, T::kUint32, T::kInt64, T::kUint64},
+       12},
+  };
+  for (const char* op : {"Gemm", "LogSoftmax", "Softmax"}) {
+    kernels.push_back({"", op, {T::kFloat, T::kFloat16, T::kDouble}});
+  }
+  for (const char* op : {"Gelu", "GlobalAveragePool", "HardSigmoid", "LayerNormalization",
+                         "LeakyRelu", "Relu", "RMSNormalization"}) {
+    kernels.push_back({"", op, {T::kFloat, T::kFloat16}});
+  }
+  return kernels;
+}
+
+}  // namespace
+
+Target StandardTarget() {
+  Target target;
+  target.kernels = StandardKernels();
+  for (const Entry& entry : kEntries) (target.*entry.list).emplace_back(entry.name);
+  return target;
+}
+
+bool HasHabit(const Target& target, Habit habit) {
+  const Entry& entry = kEntries[static_cast<size_t>(habit)];
+  const std::vector<std::string>& names = target.*entry.list;
+  return std::find(names.begin(), names.end(), entry.name) != names.end();
+}
+
+const char* Objection(const Target& target, Habit habit, const Node& node) {
+  const Entry& entry = kEntries[static_cast<size_t>(habit)];
+  const bool is_case = entry.is_case == nullptr || entry.is_case(node);
+  return is_case && HasHabit(target, habit) ? entry.reason : nullptr;
+}
+
+absl::Status CheckHabits(const Target& target) {
+  for (const auto list : {kKeeps, kMishandles}) {
+    for (const std::string& name : target.*list) {
+      const auto is_it = [&](const Entry& one) { return one.list == list && one.name == name; };
+      if (std::any_of(std::begin(kEntries), std::end(kEntries), is_it)) continue;
+      return absl::NotFoundError(StrCat("the target ", list == kKeeps ? "keeps " : "mishandles ",
+                                        Quoted(name), ", which is no such ",
+                                        list == kKeeps ? "pattern" : "form"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft
