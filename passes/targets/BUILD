@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
 
 package(default_visibility = ["//:internal"])
 
@@ -22,5 +22,18 @@ graft_library(
         "//ir",
         "//passes:options",
         "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_test(
+    name = "target_test",
+    size = "small",
+    srcs = ["target_test.cc"],
+    deps = [
+        "//ir",
+        "//passes:optimize",
+        "//passes:options",
+        "//passes:rewriter",
+        "//printer:parser",
     ],
 )
