@@ -7,6 +7,9 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <chrono>
+#include <thread>
+
 #include "graft/python/edits.h"
 #include "graft/python/models.h"
 #include "graft/python/session.h"
