@@ -43,14 +43,17 @@ bool HasBadArgument(const Node& node) {
     case Op::kTopK:
       return HasElementOutside(TopKOp(node).k_input(), 0, extent());
     case Op::kConstantOfShape:
-      return HasElementOutside(node.input(0), 0, kAny);
+      return HasElementOutside(ConstantOfShapeOp(node).data(), 0, kAny);
     case Op::kExpand:
+      return HasElementOutside(ExpandOp(node).shape(), 0, kAny);
     case Op::kSplit:
+      return HasElementOutside(SplitOp(node).split_input(), 0, kAny);
     case Op::kTile:
-      return HasElementOutside(node.input(1), 0, kAny);
+      return HasElementOutside(TileOp(node).repeats(), 0, kAny);
     case Op::kOneHot:
+      return HasElementOutside(OneHotOp(node).depth(), 1, kAny);
     case Op::kUpsample:
-      return HasElementOutside(node.input(1), 1, kAny);
+      return HasElementOutside(ResizeOp(node).scales_input(), 1, kAny);
     case Op::kResize:
       return HasElementOutside(ResizeOp(node).scales_input(), 0, kAny,
                                /*allows_zero=*/false);

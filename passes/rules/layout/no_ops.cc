@@ -80,8 +80,9 @@ Outcome NoOpPad(Node& pad, Rewriter& rewriter) {
 }
 
 Outcome NoOpTile(Node& tile, Rewriter& rewriter) {
-  return RemoveIf(KeepsShape(tile) || AllAre(ConstantInts(TileOp(tile).repeats()), 1), tile,
-                  rewriter);
+  const TileOp op(tile);
+  const Value* repeats = op.repeats() != nullptr ? op.repeats() : op.tiles();
+  return RemoveIf(KeepsShape(tile) || AllAre(ConstantInts(repeats), 1), tile, rewriter);
 }
 
 Outcome NoOpExpand(Node& expand, Rewriter& rewriter) {
