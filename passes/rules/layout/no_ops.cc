@@ -43,22 +43,8 @@ bool TargetRepeatsShape(const Node& reshaping) {
   return true;
 }
 
-// A Gather by as many indices as the data decides, such as an expert's tokens, often has none.
-// ONNX's reference evaluator then gives the shape [0], whatever the rank should be.
-bool MayLoseItsRank(const Value& value) {
-  const Node* gather = value.ProducerIf(Op::kGather);
-  if (gather == nullptr || value.type().rank() == 1) return false;
-  const Dims indices = GatherOp(*gather).indices()->type().dims();
-  return std::any_of(indices.begin(), indices.end(), [](Dim dim) {
-    return dim.is_symbolic() && dim.expr()->has_unnamed_symbol && LowerBound(dim) < 1;
-  });
-}
-
 Outcome NoOpReshape(Node& reshaping, Rewriter& rewriter) {
-  if (!KeepsShape(reshaping) && !TargetRepeatsShape(reshaping)) return NoMatch();
-  if (MayLoseItsRank(*reshaping.input(0)))
-    return Declined("it restores the rank of an empty Gather");
-  return rewriter.Replace(reshaping, reshaping.input(0));
+  return RemoveIf(KeepsShape(reshaping) || TargetRepeatsShape(reshaping), reshaping, rewriter);
 }
 
 Outcome NoOpTranspose(Node& transpose, Rewriter& rewriter) {
