@@ -127,7 +127,7 @@ struct Entry {
   std::vector<std::string> Target::*list;
   std::string_view name;
   bool (*is_case)(const Node&);  // Null where only the rule can tell.
-  const char* reason;
+  const char* reason;            // Null where rules ask only HasHabit.
 };
 
 constexpr auto kKeeps = &Target::keeps;
@@ -165,11 +165,9 @@ constexpr Entry kEntries[] = {
     // It transposes any other axis to the end and back.
     {Habit::kInnerSoftmax, kMishandles, "inner-softmax", nullptr, "it is fastest on the last axis"},
     // Its kernels for reshapings and Transpose lag behind the opsets, from float8 on.
-    {Habit::kMovedNarrowType, kMishandles, "moved-narrow-type", nullptr,
-     "runtimes may not move elements of the result's type"},
+    {Habit::kMovedNarrowType, kMishandles, "moved-narrow-type", nullptr, nullptr},
     // It wants a gain and a bias of exactly the normalized shape.
-    {Habit::kBroadcastGain, kMishandles, "broadcast-gain", nullptr,
-     "the operand does not have the normalized shape"},
+    {Habit::kBroadcastGain, kMishandles, "broadcast-gain", nullptr, nullptr},
 };
 
 constexpr bool AreInOrder() {

@@ -202,46 +202,33 @@ Outcome DropDropout(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("drop-neutral-operand", DropNeutralOperand, "x * 1, x / 1, x - 0, And(x, true) => x")
+    Arithmetic("drop-neutral-operand", DropNeutralOperand, "x * 1, x / 1, x - 0, And(x, true) => x")
         .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv, Op::kPow, Op::kAnd, Op::kOr, Op::kXor,
-             Op::kMin, Op::kMax})
-        .Since(kNumpyBroadcasting),
-    Rule("drop-added-zero", DropAddedZero, "x + 0.0 => x")
-        .At({Op::kAdd, Op::kSub})
-        .Since(kNumpyBroadcasting)
-        .Inexact(),
-    Rule("keep-absorbing-operand", KeepAbsorbingOperand,
-         "And(x, false) => false, Or(x, true) => true, integer x * 0 => 0")
-        .At({Op::kAnd, Op::kOr, Op::kMul})
-        .Since(kNumpyBroadcasting),
-    Rule("fill-to-scalar", FillToScalar, "Min(x, ConstantOfShape(Shape(x))) => Min(x, c)")
-        .AtTraits(kBroadcasting)
-        .Since(kNumpyBroadcasting),
-    Rule("drop-lone-operand", DropLoneOperand, "Sum(x), Max(x, x), And(x, x) => x")
-        .At({Op::kSum, Op::kMean, Op::kMin, Op::kMax, Op::kAnd, Op::kOr})
-        .Since(kNumpyBroadcasting),
+             Op::kMin, Op::kMax}),
+    Arithmetic("drop-added-zero", DropAddedZero, "x + 0.0 => x").At({Op::kAdd, Op::kSub}).Inexact(),
+    Arithmetic("keep-absorbing-operand", KeepAbsorbingOperand,
+               "And(x, false) => false, Or(x, true) => true, integer x * 0 => 0")
+        .At({Op::kAnd, Op::kOr, Op::kMul}),
+    Arithmetic("fill-to-scalar", FillToScalar, "Min(x, ConstantOfShape(Shape(x))) => Min(x, c)")
+        .AtTraits(kBroadcasting),
+    Arithmetic("drop-lone-operand", DropLoneOperand, "Sum(x), Max(x, x), And(x, x) => x")
+        .At({Op::kSum, Op::kMean, Op::kMin, Op::kMax, Op::kAnd, Op::kOr}),
     Rule("cancel-negations", CancelNegations, "Neg(Neg(x)), Not(Not(x)) => x")
         .At({Op::kNeg, Op::kNot, Op::kBitwiseNot}),
     Rule("drop-repeated-function", DropRepeatedFunction,
          "Abs(Abs(x)) => Abs(x), Ceil(Floor(x)) => Floor(x)")
         .At({Op::kAbs, Op::kSign, Op::kFloor, Op::kCeil, Op::kRound}),
-    Rule("absorb-negation", AbsorbNegation, "x + Neg(y) => x - y, x - Neg(y) => x + y")
-        .At({Op::kAdd, Op::kSub})
-        .Since(kNumpyBroadcasting),
-    Rule("divide-by-denominator", DivideByDenominator, "x * (1 / y) => x / y")
+    Arithmetic("absorb-negation", AbsorbNegation, "x + Neg(y) => x - y, x - Neg(y) => x + y")
+        .At({Op::kAdd, Op::kSub}),
+    Arithmetic("divide-by-denominator", DivideByDenominator, "x * (1 / y) => x / y")
         .At({Op::kMul})
         .Creates({Op::kDiv})
-        .Since(kNumpyBroadcasting)
         .Inexact(),
-    Rule("invert-comparison", InvertComparison, "Not(x < y) => x >= y, for integers")
-        .At({Op::kNot})
-        .Since(kNumpyBroadcasting),
-    Rule("select-known-arm", SelectKnownArm, "Where(true, x, y), Where(c, x, x) => x")
-        .At({Op::kWhere})
-        .Since(kNumpyBroadcasting),
-    Rule("swap-arms", SwapArms, "Where(Not(c), x, y) => Where(c, y, x)")
-        .At({Op::kWhere})
-        .Since(kNumpyBroadcasting),
+    Arithmetic("invert-comparison", InvertComparison, "Not(x < y) => x >= y, for integers")
+        .At({Op::kNot}),
+    Arithmetic("select-known-arm", SelectKnownArm, "Where(true, x, y), Where(c, x, x) => x")
+        .At({Op::kWhere}),
+    Arithmetic("swap-arms", SwapArms, "Where(Not(c), x, y) => Where(c, y, x)").At({Op::kWhere}),
     Rule("drop-dropout", DropDropout, "Dropout(x) => x, outside training").At({Op::kDropout}),
 };
 

@@ -136,21 +136,17 @@ Outcome PoolBeforeRelu(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("merge-bounds", MergeBounds, "Two of Clip, Relu, Min and Max with constants => one")
-        .At({Op::kClip, Op::kRelu, Op::kMin, Op::kMax})
-        .Since(kNumpyBroadcasting),
-    Rule("max-to-relu", MaxToRelu, "Max(x, 0) => Relu(x)")
+    Arithmetic("merge-bounds", MergeBounds, "Two of Clip, Relu, Min and Max with constants => one")
+        .At({Op::kClip, Op::kRelu, Op::kMin, Op::kMax}),
+    Arithmetic("max-to-relu", MaxToRelu, "Max(x, 0) => Relu(x)")
         .At({Op::kMax})
         .Creates({Op::kRelu})
-        .Since(kNumpyBroadcasting)
         .Inexact(),
-    Rule("max-to-leaky-relu", MaxToLeakyRelu, "Max(x, a * x) => LeakyRelu(x), for 0 < a <= 1")
+    Arithmetic("max-to-leaky-relu", MaxToLeakyRelu, "Max(x, a * x) => LeakyRelu(x), for 0 < a <= 1")
         .At({Op::kMax})
-        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse),
-    Rule("where-to-leaky-relu", WhereToLeakyRelu, "Where(x > 0, x, a * x) => LeakyRelu(x)")
+    Arithmetic("where-to-leaky-relu", WhereToLeakyRelu, "Where(x > 0, x, a * x) => LeakyRelu(x)")
         .At({Op::kWhere})
-        .Since(kNumpyBroadcasting)
         .In(Phase::kFuse),
     // Last, when sinking has shown what the Relu follows.
     Rule("pool-before-relu", PoolBeforeRelu, "MaxPool(Relu(x)) => Relu(MaxPool(x))")

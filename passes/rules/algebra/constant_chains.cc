@@ -162,14 +162,12 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("merge-integer-constants", MergeIntegerConstants,
-         "(x + a) + b => x + (a + b), (x * a) * b => x * (a * b), for integers")
+    Arithmetic("merge-integer-constants", MergeIntegerConstants,
+               "(x + a) + b => x + (a + b), (x * a) * b => x * (a * b), for integers")
+        .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv}),
+    Arithmetic("merge-float-constants", MergeFloatConstants,
+               "(x + a) + b => x + (a + b), (x * a) / b => x * (a / b), for floats")
         .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv})
-        .Since(kNumpyBroadcasting),
-    Rule("merge-float-constants", MergeFloatConstants,
-         "(x + a) + b => x + (a + b), (x * a) / b => x * (a / b), for floats")
-        .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv})
-        .Since(kNumpyBroadcasting)
         .Inexact(),
 };
 

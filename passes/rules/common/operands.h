@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string_view>
 
 #include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
@@ -15,6 +16,14 @@ namespace graft {
 
 // Before this opset, attributes said how the arithmetic operators broadcast.
 inline constexpr int kNumpyBroadcasting = 7;
+
+// A rule that reads arithmetic operators, and one that fuses them.
+constexpr Rule Arithmetic(std::string_view name, Rule::Apply apply, std::string_view summary) {
+  return Rule(name, apply, summary).Since(kNumpyBroadcasting);
+}
+constexpr Rule InexactFusion(std::string_view name, Rule::Apply apply, std::string_view summary) {
+  return Arithmetic(name, apply, summary).In(Phase::kFuse).Inexact();
+}
 
 inline constexpr char kNoKernel[] = "the target has no such operator of this type";
 

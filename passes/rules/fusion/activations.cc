@@ -272,28 +272,18 @@ Outcome FuseMish(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("fuse-gelu", FuseGelu, "x * (1 + Erf(x / sqrt(2))) / 2, or the form with Tanh => Gelu(x)")
+    InexactFusion("fuse-gelu", FuseGelu,
+                  "x * (1 + Erf(x / sqrt(2))) / 2, or the form with Tanh => Gelu(x)")
         .At({Op::kMul, Op::kDiv, Op::kNeg})
-        .Creates({Op::kGelu})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+        .Creates({Op::kGelu}),
     // Early, before a Conv takes the + 3 for a bias.
-    Rule("fuse-hard-sigmoid", FuseHardSigmoid, "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)")
+    Arithmetic("fuse-hard-sigmoid", FuseHardSigmoid, "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)")
         .At({Op::kClip, Op::kMul, Op::kDiv})
         .Creates({Op::kHardSigmoid})
-        .Since(kNumpyBroadcasting)
         .Inexact(),
-    Rule("fuse-hard-swish", FuseHardSwish, "x * HardSigmoid(x) => HardSwish(x)")
-        .At({Op::kMul})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("fuse-mish", FuseMish, "x * Tanh(Softplus(x)) => Mish(x)")
-        .At({Op::kMul})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+    InexactFusion("fuse-hard-swish", FuseHardSwish, "x * HardSigmoid(x) => HardSwish(x)")
+        .At({Op::kMul}),
+    InexactFusion("fuse-mish", FuseMish, "x * Tanh(Softplus(x)) => Mish(x)").At({Op::kMul}),
 };
 
 }  // namespace

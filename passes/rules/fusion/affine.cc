@@ -431,40 +431,22 @@ constexpr OpSet kSteps = {Op::kAdd, Op::kBatchNormalization, Op::kDiv, Op::kMul,
                           Op::kSub};
 
 constexpr Rule kRules[] = {
-    Rule("affine-into-conv", FoldIntoConv,
-         "BatchNormalization, Mul and Add into the Conv or ConvTranspose before them")
-        .At(kSteps)
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("affine-into-gemm", FoldIntoGemm,
-         "BatchNormalization, Mul and Add into the Gemm before them")
-        .At(kSteps)
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("affine-into-normalization", FoldIntoNormalization,
-         "Mul and Add into the gain and bias of the normalization before them")
-        .At(kSteps)
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("affine-into-matmul", FoldIntoMatMul, "(x @ W + b) * s => x @ (W * s) + b * s")
-        .At(kScales)
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("scale-across-moves", FoldScaleAcrossMoves,
-         "Transpose(Reshape(x @ W + b)) * s => Transpose(Reshape(x @ (W * s) + b * s))")
-        .At({Op::kDiv, Op::kMul, Op::kNeg})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("input-scale-into-matmul", FoldInputScale, "(x * s) @ W => x @ (W * s)")
-        .At({Op::kMatMul})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+    InexactFusion("affine-into-conv", FoldIntoConv,
+                  "BatchNormalization, Mul and Add into the Conv or ConvTranspose before them")
+        .At(kSteps),
+    InexactFusion("affine-into-gemm", FoldIntoGemm,
+                  "BatchNormalization, Mul and Add into the Gemm before them")
+        .At(kSteps),
+    InexactFusion("affine-into-normalization", FoldIntoNormalization,
+                  "Mul and Add into the gain and bias of the normalization before them")
+        .At(kSteps),
+    InexactFusion("affine-into-matmul", FoldIntoMatMul, "(x @ W + b) * s => x @ (W * s) + b * s")
+        .At(kScales),
+    InexactFusion("scale-across-moves", FoldScaleAcrossMoves,
+                  "Transpose(Reshape(x @ W + b)) * s => Transpose(Reshape(x @ (W * s) + b * s))")
+        .At({Op::kDiv, Op::kMul, Op::kNeg}),
+    InexactFusion("input-scale-into-matmul", FoldInputScale, "(x * s) @ W => x @ (W * s)")
+        .At({Op::kMatMul}),
 };
 
 }  // namespace

@@ -113,17 +113,13 @@ Outcome MergeProjections(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("fuse-gemm", FuseGemm, "MatMul(a, b) + c => Gemm(a, b, c), for matrices")
-        .At({Op::kAdd})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+    InexactFusion("fuse-gemm", FuseGemm, "MatMul(a, b) + c => Gemm(a, b, c), for matrices")
+        .At({Op::kAdd}),
     // Last, when the scales have gone into the weights.
-    Rule("merge-projections", MergeProjections,
-         "x @ A + a, x @ B + b => Split(x @ [A B] + [a b]), for narrow matrices")
+    Arithmetic("merge-projections", MergeProjections,
+               "x @ A + a, x @ B + b => Split(x @ [A B] + [a b]), for narrow matrices")
         .At({Op::kMatMul})
         .Creates({Op::kSplit})
-        .Since(kNumpyBroadcasting)
         .In(Phase::kCleanUp)
         .Inexact(),
 };

@@ -227,30 +227,19 @@ Outcome AbsorbGainOrBias(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("fuse-layer-norm", FuseLayerNorm,
-         "(x - mean) / Sqrt(variance + epsilon) => LayerNormalization(x)")
-        .At({Op::kDiv, Op::kMul})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("fuse-distributed-layer-norm", FuseDistributedLayerNorm,
-         "x * m + (bias - mean * m), with m = gain / deviation => LayerNormalization(x)")
-        .At({Op::kAdd})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("fuse-rms-norm", FuseRmsNorm,
-         "x / Sqrt(ReduceMean(x * x) + epsilon) => RMSNormalization(x)")
-        .At({Op::kDiv, Op::kMul})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("absorb-gain-or-bias", AbsorbGainOrBias,
-         "Mul and Add into a LayerNormalization or RMSNormalization that has no gain or bias")
-        .At({Op::kAdd, Op::kMul})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+    InexactFusion("fuse-layer-norm", FuseLayerNorm,
+                  "(x - mean) / Sqrt(variance + epsilon) => LayerNormalization(x)")
+        .At({Op::kDiv, Op::kMul}),
+    InexactFusion("fuse-distributed-layer-norm", FuseDistributedLayerNorm,
+                  "x * m + (bias - mean * m), with m = gain / deviation => LayerNormalization(x)")
+        .At({Op::kAdd}),
+    InexactFusion("fuse-rms-norm", FuseRmsNorm,
+                  "x / Sqrt(ReduceMean(x * x) + epsilon) => RMSNormalization(x)")
+        .At({Op::kDiv, Op::kMul}),
+    InexactFusion(
+        "absorb-gain-or-bias", AbsorbGainOrBias,
+        "Mul and Add into a LayerNormalization or RMSNormalization that has no gain or bias")
+        .At({Op::kAdd, Op::kMul}),
 };
 
 }  // namespace

@@ -86,21 +86,12 @@ Outcome MeanToGlobalPool(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("fuse-softmax", FuseSoftmax, "Exp(x) / ReduceSum(Exp(x)) => Softmax(x)")
-        .At({Op::kDiv})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("fuse-log-softmax", FuseLogSoftmax, "x - Log(ReduceSum(Exp(x))) => LogSoftmax(x)")
-        .At({Op::kSub})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
-    Rule("drop-softmax-shift", DropSoftmaxShift, "Softmax(x - ReduceMax(x)) => Softmax(x)")
-        .At({Op::kSoftmax, Op::kLogSoftmax})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+    InexactFusion("fuse-softmax", FuseSoftmax, "Exp(x) / ReduceSum(Exp(x)) => Softmax(x)")
+        .At({Op::kDiv}),
+    InexactFusion("fuse-log-softmax", FuseLogSoftmax, "x - Log(ReduceSum(Exp(x))) => LogSoftmax(x)")
+        .At({Op::kSub}),
+    InexactFusion("drop-softmax-shift", DropSoftmaxShift, "Softmax(x - ReduceMax(x)) => Softmax(x)")
+        .At({Op::kSoftmax, Op::kLogSoftmax}),
     // Last, since a Transpose sinks through a ReduceMean but not through a pool.
     Rule("mean-to-global-pool", MeanToGlobalPool,
          "ReduceMean over the spatial axes => GlobalAveragePool")

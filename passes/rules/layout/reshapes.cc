@@ -152,13 +152,10 @@ constexpr Rule kRules[] = {
         .At({Op::kSqueeze})
         .In(Phase::kSink)
         .Inexact(),  // The axes decide the order of the sum.
-    Rule("gemm-between-reshapes", GemmBetweenReshapes,
-         "Reshape(Gemm(Reshape(x), w, b)) => Add(MatMul(x, w), b)")
+    InexactFusion("gemm-between-reshapes", GemmBetweenReshapes,
+                  "Reshape(Gemm(Reshape(x), w, b)) => Add(MatMul(x, w), b)")
         .AtTraits(kReshaping)
-        .Creates({Op::kMatMul, Op::kAdd})
-        .Since(kNumpyBroadcasting)
-        .In(Phase::kFuse)
-        .Inexact(),
+        .Creates({Op::kMatMul, Op::kAdd}),
 };
 
 }  // namespace

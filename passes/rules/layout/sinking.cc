@@ -101,7 +101,7 @@ size_t NumElementwiseInputs(const Node& node, const Rewriter& rewriter) {
 
 const char* ObstacleToSinking(const Node& mover, const Node& reader, const Rewriter& rewriter) {
   if (ChangesElementType(reader) && !EveryMoverTakes(ElementOf(reader.output()), rewriter)) {
-    return "runtimes may not move elements of the result's type";
+    return "the target may not move elements of the result's type";
   }
   if (TakesOnlyFloats(mover) && !IsFloat(reader.output()->type().element())) {
     return "the opset's reshaping takes floats only";
