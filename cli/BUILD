@@ -60,6 +60,8 @@ graft_library(
         "part_files.h",
         "pass_flags.cc",
         "pass_flags.h",
+        "precision_flags.cc",
+        "precision_flags.h",
     ],
     hdrs = ["verbs/list.h"],
     implementation_deps = [
@@ -77,6 +79,7 @@ graft_library(
         "//passes:inline",
         "//passes:ir_version",
         "//passes:optimize",
+        "//passes:precision",
         "//passes/partition",
         "//passes/partition:bounds",
         "//passes/partition:extract",

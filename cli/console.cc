@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cmath>
 #include <condition_variable>
 #include <cstdio>
 #include <cstring>
@@ -10,6 +11,7 @@
 #include <string>
 #include <thread>
 
+#include "graft/cli/table.h"
 #include "graft/ir/strings.h"
 #include "graft/serialization/files/file.h"
 
@@ -38,7 +40,15 @@ class Console::Ticker {
   void Show(std::string_view stage) {
     const std::lock_guard<std::mutex> lock(mutex_);
     stage_ = stage;
+    total_ = 0;
     if (stage.empty()) Erase();
+  }
+
+  void Advance(uint64_t done, uint64_t total) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (total != total_) bar_start_ = Clock::now();
+    done_bytes_ = done;
+    total_ = total;
   }
 
  private:
@@ -51,10 +61,22 @@ class Console::Ticker {
       pause = std::chrono::milliseconds(100);
       if (stage_.empty()) continue;
       const std::chrono::duration<double> elapsed = Clock::now() - start_;
-      std::fprintf(stderr, "\r%s... %.1f s\x1b[K", stage_.c_str(), elapsed.count());
+      std::fprintf(stderr, "\r%s... %.1f s%s\x1b[K", stage_.c_str(), elapsed.count(),
+                   Bar().c_str());
       drawn_ = true;
     }
     Erase();
+  }
+
+  std::string Bar() const {
+    constexpr size_t kWidth = 20;
+    if (total_ == 0 || done_bytes_ == 0) return "";
+    const double share = static_cast<double>(done_bytes_) / static_cast<double>(total_);
+    const std::chrono::duration<double> elapsed = Clock::now() - bar_start_;
+    std::string bar(static_cast<size_t>(share * kWidth), '#');
+    bar.resize(kWidth, '-');
+    return StrCat(" [", bar, "] ", FormatBytes(done_bytes_), " of ", FormatBytes(total_), ", ",
+                  std::lround(std::ceil(elapsed.count() * (1 - share) / share)), " s left");
   }
 
   void Erase() {
@@ -66,6 +88,9 @@ class Console::Ticker {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::string stage_;
+  Clock::time_point bar_start_;
+  uint64_t done_bytes_ = 0;
+  uint64_t total_ = 0;
   bool drawn_ = false;
   bool done_ = false;
   std::thread thread_;  // Last, since it reads the others at once.
@@ -113,6 +138,10 @@ void Console::Stage(std::string_view name) {
     ticker_ = std::make_unique<Ticker>();
   }
   ticker_->Show(name);
+}
+
+void Console::Progress(uint64_t done, uint64_t total) {
+  if (ticker_ != nullptr) ticker_->Advance(done, total);
 }
 
 }  // namespace graft::cli

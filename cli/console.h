@@ -3,6 +3,7 @@
 #ifndef GRAFT_CLI_CONSOLE_H_
 #define GRAFT_CLI_CONSOLE_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -33,6 +34,9 @@ class Console {
   // Says what the work has come to. Once it has taken half a second, a terminal shows that and the
   // time, until something else is written.
   void Stage(std::string_view name);
+
+  // Adds a bar to the stage, with the bytes and the time that are left.
+  void Progress(uint64_t done, uint64_t total);
 
   bool quiet = false;
 

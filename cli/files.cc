@@ -1,5 +1,7 @@
 #include "graft/cli/files.h"
 
+#include <algorithm>
+#include <climits>
 #include <filesystem>
 #include <string_view>
 
@@ -63,6 +65,7 @@ Output::Output(Command& command) : command_(command) {
                "The data file, in OUT's folder (default: OUT.data)");
   command.Integer("--ir-version", ir_version_, 3, "Set the IR version, if the content allows");
   command.Text("--init-out", "FILE", options_.init_net, "Where to write a Caffe2 init net");
+  command.Integer("--threads", threads_, 1, "Threads that compute weights (default: up to 4)");
   command.Exclusive({"--external-data", "--embed-data", "--keep-data"});
   command.Exclusive({"--embed-data", "--data-file"});
   command.Group(nullptr);
@@ -85,6 +88,10 @@ absl::Status Output::Save(Model& model) const {
   if (embed_data_) options.data = DataMode::kEmbed;
   if (keep_data_) options.data = DataMode::kKeep;
   options.on_notice = [this](std::string_view message) { command_.Warn({std::string(message)}); };
+  options.threads = static_cast<int>(std::min<int64_t>(threads_.value_or(0), INT_MAX));
+  options.on_progress = [this](uint64_t written, uint64_t total) {
+    command_.console().Progress(written, total);
+  };
   command_.console().Stage("writing");
   return graft::Save(model, path_, options);
 }

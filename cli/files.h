@@ -61,6 +61,7 @@ class Output {
   std::string path_;
   SaveOptions options_;
   std::optional<int64_t> ir_version_;
+  std::optional<int64_t> threads_;
   bool external_data_ = false;
   bool embed_data_ = false;
   bool keep_data_ = false;

@@ -76,6 +76,11 @@ struct SaveOptions {
   std::string init_net;
   // Hears of what the caller did not ask for, such as weights that had to move out.
   std::function<void(std::string_view message)> on_notice;
+  // How many threads compute rewritten weights during the save. 0 is one for each processor, up to
+  // 4. The bytes that are written do not depend on it.
+  int threads = 0;
+  // Hears, on the caller's thread, how much of a binary model or of its data file is written.
+  std::function<void(uint64_t written, uint64_t total)> on_progress = nullptr;
 };
 
 // Settles the model and writes it. The path "-" is standard output, where external tensors are

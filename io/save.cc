@@ -64,6 +64,7 @@ class Saver {
 
   // Finds every error but those of the disk, and writes nothing.
   absl::Status Plan() {
+    if (options_.threads < 0) return Invalid("`threads` cannot be negative");
     if (is_caffe2()) {
       if (options_.data != DataMode::kExternal) return absl::OkStatus();
       return Invalid("a Caffe2 model keeps its weights in its init net, not in external data");
@@ -103,6 +104,7 @@ class Saver {
       return Write(onnx::ModelWriter(model_, *layout_, location), sink);
     };
     GRAFT_RETURN_IF_ERROR(ReplaceModelAndData(path_, location_, write_model, [&](Sink& sink) {
+      sink.SetPace(options_.threads, options_.on_progress);
       layout_->WriteData(sink);
       return absl::OkStatus();
     }));
@@ -178,11 +180,13 @@ class Saver {
 
   absl::Status Write(const onnx::ModelWriter& writer, Sink& sink) const {
     if (format_ == Format::kBinary) {
+      sink.SetPace(options_.threads, options_.on_progress);
       writer.Write(sink);
       return absl::OkStatus();
     }
     std::string bytes;
     Sink memory(bytes);
+    memory.SetPace(options_.threads, nullptr);
     writer.Write(memory);
     GRAFT_RETURN_IF_ERROR(memory.Finish());
     if (format_ == Format::kProtoText)

@@ -27,6 +27,7 @@ sdk(
         "//passes:inline_calls",
         "//passes:ir_version",
         "//passes:optimize",
+        "//passes:precision",
         "//passes/caffe2",
         "//passes/partition",
         "//passes/partition:bounds",

@@ -159,3 +159,31 @@ graft_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+graft_library(
+    name = "precision",
+    srcs = ["//passes/precision:precision.cc"],
+    hdrs = ["precision.h"],
+    implementation_deps = [
+        "//ops:registry",
+        "//passes/precision:keep_list",
+        "//passes/precision:quantize",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":options",
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+# The same header, for the parts that implement it.
+graft_library(
+    name = "precision_options",
+    hdrs = ["precision.h"],
+    visibility = ["//passes/precision:__pkg__"],
+    deps = [
+        ":options",
+        "//ir",
+    ],
+)

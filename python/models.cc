@@ -1,5 +1,8 @@
 #include "graft/python/models.h"
 
+#include <algorithm>
+#include <climits>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -55,6 +58,9 @@ Datum SaveFile(Session& session, const Datum& keywords) {
   const std::string& path = keywords["path"].String();
   SaveOptions options = OptionsFor(keywords);
   options.data_file = keywords["data_file"].String();
+  const std::optional<int64_t> threads = keywords["threads"].OptionalInt();
+  Require(threads.value_or(1) > 0, "threads must be positive");
+  options.threads = static_cast<int>(std::min<int64_t>(threads.value_or(0), INT_MAX));
   options.init_net = keywords["init_out"].String();
   Model& model = session.CheckedModel();
   caffe2::Export exported = Check(verbs::ExportFor(model, path));

@@ -17,8 +17,10 @@
 #include "graft/passes/inline.h"
 #include "graft/passes/optimize.h"
 #include "graft/passes/partition/extract.h"
+#include "graft/passes/precision.h"
 #include "graft/printer/diff.h"
 #include "graft/verbs/dialects.h"
+#include "graft/verbs/precision_names.h"
 
 namespace graft::python {
 namespace {
@@ -118,6 +120,30 @@ Datum RunConvertOpset(Session& session, const Datum& keywords) {
   const int64_t opset = keywords["opset"].Int();
   return Datum::Dict(
       {{"notices", Check(ConvertOpset(session.CheckedModel(), opset, options)).notices}});
+}
+
+Datum RunChangePrecision(Session& session, const Datum& keywords) {
+  PrecisionOptions options;
+  if (const Datum& scheme = keywords["quantize"]; !scheme.is_none()) {
+    options.quantize = Check(verbs::QuantizationNamed(scheme.String()));
+  }
+  options.block_size = keywords["block_size"].OptionalInt();
+  options.quantize_embeddings = keywords["quantize_embeddings"].Bool();
+  options.keep_float = keywords["keep_float"].Strings();
+  options.target_ops = keywords["target_ops"].Strings();
+  const PrecisionReport report = Check(ChangePrecision(session.CheckedModel(), options));
+  Datum errors = Datum::Dict();
+  uint64_t saved = 0;
+  for (const PrecisionReport::Weight& weight : report.quantized) {
+    errors.Add(weight.name, weight.error);
+    saved += weight.bytes_before - weight.bytes_after;
+  }
+  Datum kept = Datum::Dict();
+  for (const PrecisionReport::Kept& each : report.unquantized) kept.Add(each.name, each.reason);
+  const Datum counts =
+      Datum::Dict({{"quantized", report.quantized.size()}, {"bytes_saved", saved}});
+  return Datum::Dict(
+      {{"counts", counts}, {"errors", errors}, {"kept_float", kept}, {"notices", report.notices}});
 }
 
 Datum RunCheck(Session& session, const Datum& keywords) {
@@ -224,6 +250,7 @@ Datum RunToOnnx(Session& session, const Datum& /*keywords*/) {
 
 constexpr std::pair<std::string_view, Datum (*)(Session&, const Datum&)> kVerbs[] = {
     {"bounds", RunBounds},
+    {"change_precision", RunChangePrecision},
     {"check", RunCheck},
     {"convert_opset", RunConvertOpset},
     {"diff", RunDiff},

@@ -17,6 +17,7 @@ graft_library(
     ],
     deps = [
         "//ir",
+        "//passes:precision",
         "//passes/caffe2",
         "//passes/partition:fit",
     ],

@@ -1,5 +1,6 @@
 #include "graft/cli/command.h"
 #include "graft/cli/files.h"
+#include "graft/cli/precision_flags.h"
 #include "graft/passes/convert_opset.h"
 
 namespace graft::cli {
@@ -10,6 +11,7 @@ absl::Status RunConvert(Command& command) {
                   "Raise or lower the default domain to this version (7 to 27)");
   ConvertOpsetOptions options;
   command.Switch("--exact", options.exact, "With --opset, keep the results on empty tensors too");
+  PrecisionFlags precision(command);
   Input input(command);
   Output output(command);
   command.Example("model.onnx model.onnxtxt");
@@ -26,7 +28,11 @@ absl::Status RunConvert(Command& command) {
     GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
     command.Warn(report->notices);
   }
-  return output.Save(*model);
+  precision.options.keep_opset = opset.has_value();
+  GRAFT_RETURN_IF_ERROR(input.Blame(precision.Apply(*model)));
+  GRAFT_RETURN_IF_ERROR(output.Save(*model));
+  precision.Show();
+  return absl::OkStatus();
 }
 
 }  // namespace graft::cli

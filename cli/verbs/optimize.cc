@@ -4,6 +4,7 @@
 #include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/pass_flags.h"
+#include "graft/cli/precision_flags.h"
 
 namespace graft::cli {
 
@@ -23,11 +24,13 @@ absl::Status RunOptimize(Command& command) {
                 "What folding one node may add (default: 1MiB)");
   command.Integer("--opset", options.opset, 1, "Convert to this opset of the default domain");
   command.Words("--target-ops", options.target_ops, "Create no other operators, and expand others");
+  PrecisionFlags precision(command);
   Input input(command);
   Output output(command);
   PassFlags passes(command);
   command.Example("model.onnx smaller.onnx");
   command.Example("model.onnx static.onnx --dim batch=1 --stats");
+  command.Example("model.onnx int4.onnx --quantize int4");
   GRAFT_RETURN_IF_ERROR(command.Parse());
   options.inline_functions = !no_inline;
   GRAFT_RETURN_IF_ERROR(passes.Apply(options));
@@ -36,9 +39,14 @@ absl::Status RunOptimize(Command& command) {
   summary.Before(*model, input.path());
   const absl::StatusOr<OptimizeReport> report = Optimize(*model, options);
   GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
+  precision.options.keep_opset = options.opset.has_value();
+  precision.options.target = options.target;
+  precision.options.target_ops = options.target_ops;
+  GRAFT_RETURN_IF_ERROR(input.Blame(precision.Apply(*model)));
   GRAFT_RETURN_IF_ERROR(output.Save(*model));
   passes.Show(*report);
   command.console().Summarize(summary.After(*model, output.path()));
+  precision.Show();
   return absl::OkStatus();
 }
 

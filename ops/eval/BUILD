@@ -49,6 +49,7 @@ graft_library(
         ":small_floats",
         "//ops:disputed",
         "//ops:eval_context",
+        "//ops/recipes",
         "//ops/views",
     ],
     deps = [

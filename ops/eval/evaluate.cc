@@ -12,6 +12,7 @@
 #include "graft/ir/limits.h"
 #include "graft/ir/model.h"
 #include "graft/ops/eval/kernel.h"
+#include "graft/ops/eval/lazy.h"
 #include "graft/ops/eval_context.h"
 #include "graft/ops/table/disputed.h"
 
@@ -354,6 +355,8 @@ EvalOutcome Evaluate(const Node& node, const OpSchema& schema,
     evaluation.Decline(eval::kUndefined);
   } else if (schema.evaluator != nullptr) {
     evaluation.Run(schema.evaluator);
+  } else if (const Tensor* lazy = eval::LazyResultOf(node, inputs, limits.bytes)) {
+    return {nullptr, {lazy}, lazy->byte_size()};
   } else if (const Kernel* kernel = FindKernel(node.op())) {
     evaluation.Run(*kernel);
   } else {

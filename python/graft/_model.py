@@ -56,6 +56,10 @@ class Report:
     counts: Mapping[str, int] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     parts: tuple[Part, ...] = ()
+    errors: Mapping[str, float] = field(default_factory=dict)
+    """The relative error of each weight that `Model.change_precision` quantized, largest first."""
+    kept_float: Mapping[str, str] = field(default_factory=dict)
+    """What it left in float, and why."""
 
 
 @dataclass(frozen=True)
@@ -222,6 +226,26 @@ class Model:
         """Raises or lowers the default domain's version."""
         return self._reported(self._run("convert_opset", opset=opset, exact=exact))
 
+    def change_precision(
+        self,
+        *,
+        quantize: Literal["int4", "int8", "dynamic-int8"] | None = None,
+        block_size: int | None = None,
+        quantize_embeddings: bool = False,
+        keep_float: Names = (),
+        target_ops: Names = (),
+    ) -> Model:
+        """As `--quantize`, which changes the results. Call it after `optimize`."""
+        report = self._run(
+            "change_precision",
+            quantize=quantize,
+            block_size=block_size,
+            quantize_embeddings=quantize_embeddings,
+            keep_float=_names(keep_float),
+            target_ops=_names(target_ops),
+        )
+        return self._reported(report)
+
     def partition(
         self,
         *,
@@ -315,6 +339,7 @@ class Model:
         data: DataMode = "as_loaded",
         data_file: PathName | None = None,
         init_out: PathName | None = None,
+        threads: int | None = None,
     ) -> None:
         """Writes it in the format that the extension names. `path` may be where it came from."""
         keywords: dict[str, object] = {
@@ -322,6 +347,7 @@ class Model:
             "data": _data_mode(data),
             "data_file": _path(data_file),
             "init_out": _path(init_out),
+            "threads": threads,
         }
         for notice in _native.save_file(self._session, keywords):
             warnings.warn(notice, stacklevel=3)
@@ -385,7 +411,13 @@ class Model:
         return self
 
     def _reported(self, report: Mapping[str, Any], parts: tuple[Part, ...] = ()) -> Model:
-        self.report = Report(report.get("counts", {}), tuple(report["notices"]), parts)
+        self.report = Report(
+            report.get("counts", {}),
+            tuple(report["notices"]),
+            parts,
+            report.get("errors", {}),
+            report.get("kept_float", {}),
+        )
         for notice in report["notices"]:
             warnings.warn(notice, stacklevel=4)
         return self

@@ -33,7 +33,9 @@ graft_library(
         "//ir",
         "@abseil-cpp//absl/strings",
     ],
+    linkopts = ["-pthread"],
     deps = [
+        "//ir/recipe",
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",

@@ -108,7 +108,7 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, WriteCon
     file.temporary_path_ = std::move(temporary);
   }
   if (replaces) CopyPermissions(path, old, file.fd_.get());
-  Sink sink(file.fd_.get(), path);
+  Sink sink(file.fd_.get(), path, Sink::Kind::kNewFile);
   sink.Update(write(sink));
   GRAFT_RETURN_IF_ERROR(sink.Finish());
   file.size_ = sink.position();

@@ -4,13 +4,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
 #include "graft/serialization/files/file.h"
+#include "graft/serialization/files/gaps.h"
 
 namespace graft {
 
@@ -20,10 +23,16 @@ class Sink {
  public:
   static constexpr size_t kBufferBytes = size_t{256} << 10;
 
+  using OnProgress = std::function<void(uint64_t written, uint64_t expected)>;
+  enum class Kind : uint8_t { kStream, kNewFile };
+
   // `name` is for error messages. The descriptor stays the caller's.
-  Sink(int fd, std::string name);
+  Sink(int fd, std::string name, Kind kind = Kind::kStream);
   // Appends to `bytes`.
   explicit Sink(std::string& bytes);
+
+  // How many threads compute weights, or 0 for a few; and who hears of the bytes of Expect().
+  void SetPace(int threads, OnProgress on_progress);
 
   void Write(std::string_view bytes) {
     if (ABSL_PREDICT_FALSE(bytes.size() > room())) return WriteLong(bytes);
@@ -43,6 +52,9 @@ class Sink {
   // Appends a range of `file`. A long one goes from file to file within the kernel.
   void Splice(const InputFile& file, uint64_t offset, uint64_t size);
 
+  // Appends `blob`, which must live until Finish(). Where the output allows, it is computed then.
+  void Compute(const RecipeBlob& blob);
+
   // Announces that exactly `size` more bytes will follow.
   void Expect(uint64_t size);
 
@@ -58,6 +70,8 @@ class Sink {
   void WriteLong(std::string_view bytes);
   void AllocateUpTo(uint64_t end);
   void Flush();
+  void ReportProgress() const;
+  absl::Status WriteAt(uint64_t position, std::string_view bytes) const;
   void Send(std::string_view bytes);
   // Returns how much it copied, which is too little where the kernel refuses.
   uint64_t CopyInKernel(const InputFile& file, uint64_t offset, uint64_t size);
@@ -67,6 +81,12 @@ class Sink {
   char* end_ = next_ + kBufferBytes;
   uint64_t flushed_ = 0;
   uint64_t allocated_ = 0;
+  uint64_t expected_ = 0;
+  std::vector<Gap> gaps_;
+  uint64_t unfilled_ = 0;  // Bytes of the gaps.
+  int threads_ = 0;
+  OnProgress on_progress_;
+  bool can_skip_ = true;
   int fd_ = -1;
   std::string* string_ = nullptr;
   std::string name_;

@@ -24,6 +24,7 @@ graft_library(
         "//conditions:default": [],
     }),
     implementation_deps = [
+        "//ir/recipe",
         "//serialization/files:system",
         "@nanopb",
     ],

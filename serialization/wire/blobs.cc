@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "graft/ir/recipe/recipe.h"
 #include "graft/ir/status.h"
 #include "graft/serialization/wire/wire.h"
 
@@ -104,6 +105,8 @@ void WriteBlob(const Blob& blob, uint64_t offset, uint64_t size, Sink& sink) {
     const absl::StatusOr<std::shared_ptr<const InputFile>> file = file_blob->Open();
     return file.ok() ? sink.Splice(**file, offset, size) : sink.Update(file.status());
   }
+  const auto* computed = dynamic_cast<const RecipeBlob*>(&blob);
+  if (computed != nullptr && computed->size() == size) return sink.Compute(*computed);
   for (uint64_t done = 0; done < size && sink.ok();) {
     const size_t piece = std::min<uint64_t>(size - done, Sink::kBufferBytes);
     char* out = sink.Reserve(piece);

@@ -73,7 +73,7 @@ class VarintList final : public Blob {
   std::unique_ptr<char[]> decoded_;   // Only of a short list.
 };
 
-// Appends a range of `blob` to `sink`, holding no more of it in memory than the sink's buffer.
+// Appends a range of `blob` to `sink`, holding only a piece of it in memory at a time.
 void WriteBlob(const Blob& blob, uint64_t offset, uint64_t size, Sink& sink);
 // Likewise for a tensor's packed elements.
 void WriteElements(const Tensor& tensor, Sink& sink);

@@ -10,7 +10,7 @@ graft_library(
         "*.h",
     ]),
     implementation_deps = [
-        "//ops/eval:small_floats",
+        "//ops/recipes",
         "//ops/views",
         "//passes:rewriter",
         "//passes/rules:families",

@@ -3,20 +3,13 @@
 #ifndef GRAFT_PASSES_RULES_FUSION_WEIGHTS_H_
 #define GRAFT_PASSES_RULES_FUSION_WEIGHTS_H_
 
-#include <cstdint>
-
 #include "absl/types/span.h"
+#include "graft/ops/recipes/recipes.h"
 #include "graft/passes/rewriter.h"
 
 namespace graft {
 
-// A weight seen as [groups, rows, channels, inner], where inner is whatever is left. The output
-// channel of an element is its group * channels + its channel.
-struct WeightLayout {
-  int64_t groups = 1;
-  int64_t rows = 1;
-  int64_t channels = 1;
-};
+using WeightLayout = recipes::ChannelLayout;
 
 // A changed copy of the constant `weight` would add no more than the fold limit to the model, even
 // if each of its users made one.

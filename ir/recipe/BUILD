@@ -1,0 +1,12 @@
+load("//bazel:defs.bzl", "graft_library")
+
+graft_library(
+    name = "recipe",
+    hdrs = ["recipe.h"],
+    visibility = ["//:internal"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+    ],
+)
