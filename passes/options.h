@@ -17,6 +17,7 @@ namespace graft {
 
 class Model;
 class OpRegistry;
+class TextRules;
 
 struct OptimizeOptions {
   // Names of passes, families or rules. If `passes` is empty, all run but those in `skip`. Dead
@@ -56,6 +57,8 @@ struct OptimizeOptions {
 
   // The consumer of the result, which `target_ops` narrows. Nothing for StandardTarget().
   std::optional<Target> target;
+  // Rules written as text (text_rules.h), which Optimize tries before graft's. Null for none.
+  const TextRules* text_rules = nullptr;
 };
 
 struct OptimizeReport {
@@ -67,13 +70,15 @@ struct OptimizeReport {
     std::string name;
     uint64_t rewrites = 0;
     std::vector<Decline> declines;  // Commonest first.
+    // Of a rule written as text: where it came closest to firing and did not, and why.
+    std::string nearest_miss;
   };
   struct Timing {
     std::string name;
     double seconds = 0;
   };
 
-  std::vector<RuleCounts> rules;  // Those that fired or declined.
+  std::vector<RuleCounts> rules;  // Those that fired or declined, and those written as text.
   std::vector<Timing> timings;    // Of each pass and phase, in order.
   uint64_t rewrites = 0;
   uint64_t dead_nodes = 0;
