@@ -65,6 +65,7 @@ graft_library(
     ],
     hdrs = ["verbs/list.h"],
     implementation_deps = [
+        "//passes/cost:summary",
         "//passes/engine:pass_names",
         "//serialization/files",
         "//verbs",
@@ -75,6 +76,7 @@ graft_library(
         "//ir",
         "//ops:inference",
         "//passes:convert_opset",
+        "//passes:cost",
         "//passes:infer_shapes",
         "//passes:inline",
         "//passes:ir_version",

@@ -144,6 +144,7 @@ std::string BeforeAndAfter::After(const Model& model, const std::string& path) c
     table.Add({"nodes if all is inlined", FormatCount(inlined_nodes_),
                FormatCount(NodesOnceInlined(model, after))});
   }
+  if (macs_) table.Add({"multiply-adds", FormatCount(macs_->first), FormatCount(macs_->second)});
   table.Add({"weights", FormatBytes(before_->weight_bytes), FormatBytes(after.weight_bytes)});
   const auto size_text = [](std::optional<uint64_t> size) {
     return size.has_value() ? FormatBytes(*size) : "-";

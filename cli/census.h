@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "graft/ir/model.h"
@@ -41,6 +42,10 @@ struct Census {
 class BeforeAndAfter {
  public:
   void Before(const Model& model, const std::string& path);
+  // Adds a row, if both are known.
+  void SetMacs(std::optional<int64_t> before, std::optional<int64_t> after) {
+    if (before && after) macs_ = {*before, *after};
+  }
   std::string After(const Model& model, const std::string& path) const;
 
  private:
@@ -48,6 +53,7 @@ class BeforeAndAfter {
   std::optional<Census> before_;
   uint64_t inlined_nodes_ = 0;
   std::optional<uint64_t> file_size_;
+  std::optional<std::pair<int64_t, int64_t>> macs_;
 };
 
 }  // namespace graft::cli

@@ -25,7 +25,7 @@ Input::Input(Command& command, const char* argument, const char* help) : command
   command.Text("--init", "INIT_NET", options_.init_net, "A Caffe2 init net; implies --from caffe2");
   command.Repeated(
       "--input-shape", "NAME:DIMS", [this](const std::string& x) { return shapes_.AddShape(x); },
-      "Fix an input: 'x:1,3,224,224' or 'ids:int64[batch,128]'");
+      "Fix or free dims: 'x:1,3,224,224' or 'ids:int64[batch,128]'");
   command.Repeated(
       "--dim", "SYMBOL=N", [this](const std::string& x) { return shapes_.AddBindings(x); },
       "Fix a dim of the inputs: batch=1");
@@ -43,8 +43,10 @@ absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
   GRAFT_ASSIGN_OR_RETURN(std::unique_ptr<Model> model, graft::Load(path, options));
   if (shapes_.empty()) return model;
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command_.Registry());
+  InputShapes shapes = shapes_;
+  shapes.on_notice = options.on_notice;
   const absl::Status fixed =
-      Within(path == "-" ? "standard input" : path, FixInputShapes(*model, shapes_, &registry));
+      Within(path == "-" ? "standard input" : path, FixInputShapes(*model, shapes, &registry));
   GRAFT_RETURN_IF_ERROR(BlameFlagIfNotFound(fixed));
   return model;
 }

@@ -21,6 +21,7 @@ sdk(
         "//ir",
         "//ops:eval_context",
         "//passes:convert_opset",
+        "//passes:cost",
         "//passes:driver",
         "//passes:infer_shapes",
         "//passes:inline",

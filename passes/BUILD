@@ -91,6 +91,7 @@ graft_library(
         "//ops:inference",
         "//ops:registry",
         "//ops:type_lattice",
+        "//passes/rebatch",
         "//passes/shapes:declared_types",
         "@abseil-cpp//absl/strings",
     ],
@@ -99,6 +100,25 @@ graft_library(
         "//ir/caffe2",
         "//ir",
         "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_library(
+    name = "cost",
+    srcs = ["//passes/cost:cost.cc"],
+    hdrs = ["cost.h"],
+    implementation_deps = [
+        ":inline",
+        "//ops:inference",
+        "//ops/views",
+        "//ops/views:traits",
+        "//passes/caffe2",
+        "//passes/cost:counts",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )
 

@@ -4,6 +4,7 @@
 #define GRAFT_PASSES_INFER_SHAPES_H_
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,8 @@ struct InputShapes {
   struct Extent {
     int64_t size = -1;   // With neither a size nor a symbol, the dim stays as declared.
     std::string symbol;  // Used if `size` is negative.
+    // With neither a size nor a symbol: a static dim becomes dynamic, under a name of graft's.
+    bool is_dynamic = false;
   };
   struct Shape {
     std::string pattern;  // An input's name, in which `*` matches any text.
@@ -67,12 +70,15 @@ struct InputShapes {
 
   std::vector<Shape> shapes;  // A later one wins.
   std::vector<Binding> bindings;
+  // Hears that a changed batch meets a node that mixes its samples, and the like. May be empty.
+  std::function<void(std::string_view message)> on_notice;
 };
 
-// Changes the declared types of the inputs, drops the declared shapes of inner values, and derives
-// the outputs' anew. The error is NotFound, and the model unchanged, if a name, symbol, rank or
-// element type does not match the inputs. Any other error names a node that the new shapes cannot
-// suit. Null for DefaultRegistry(). Linear.
+// Changes the declared types of the inputs, repairs the nodes that have the old size of a static
+// dim built in, drops the declared shapes of inner values, and derives the outputs' anew. The error
+// is NotFound, and the model unchanged, if a name, symbol, rank or element type does not match the
+// inputs. Any other error names a node that the new shapes cannot suit; if a repair
+// failed there, the model is unchanged too. Null for DefaultRegistry(). Linear.
 absl::Status FixInputShapes(Model& model, const InputShapes& shapes,
                             const OpRegistry* registry = nullptr);
 

@@ -24,6 +24,7 @@ graft_library(
         "//ops:inference",
         "//ops:registry",
         "//passes:convert_opset",
+        "//passes:cost",
         "//passes:infer_shapes",
         "//passes:inline",
         "//passes:ir_version",

@@ -13,6 +13,7 @@
 #include "graft/ir/clone.h"
 #include "graft/ir/verify.h"
 #include "graft/passes/convert_opset.h"
+#include "graft/passes/cost.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/optimize.h"
@@ -110,8 +111,38 @@ Datum RunFixInputs(Session& session, const Datum& keywords) {
   InputShapes given;
   for (const Datum& shape : keywords["shapes"].List()) Check(given.AddShape(shape.String()));
   for (const Datum& binding : keywords["dims"].List()) Check(given.AddBindings(binding.String()));
+  std::vector<std::string> notices;
+  given.on_notice = [&](std::string_view notice) { notices.emplace_back(notice); };
   if (!given.empty()) Check(FixInputShapes(session.CheckedModel(), given));
-  return Datum::Dict();
+  return Datum::Dict({{"notices", notices}});
+}
+
+Datum FiguresOf(const CostReport::Row& row) {
+  const auto amount = [](const CostReport::Amount& x) {
+    return x.number ? Datum(*x.number) : Datum(x.formula);
+  };
+  return Datum::Dict({{"name", row.name},
+                      {"op", row.op},
+                      {"count", row.num_nodes},
+                      {"macs", amount(row.macs)},
+                      {"parameters", row.parameters},
+                      {"weight_bytes", row.weight_bytes},
+                      {"peak_activation_bytes", amount(row.peak_activation_bytes)}});
+}
+
+Datum RunCost(Session& session, const Datum& keywords) {
+  CostOptions options;
+  options.nodes = keywords["nodes"].Bool();
+  const CostReport report = Check(CountCost(session.CheckedModel(), options));
+  const auto listed = [](const std::vector<CostReport::Row>& rows) {
+    std::vector<Datum> list(rows.size());
+    std::transform(rows.begin(), rows.end(), list.begin(), FiguresOf);
+    return list;
+  };
+  return Datum::Dict({{"total", FiguresOf(report.total)},
+                      {"operators", listed(report.operators)},
+                      {"nodes", listed(report.nodes)},
+                      {"uncounted", report.uncounted}});
 }
 
 Datum RunConvertOpset(Session& session, const Datum& keywords) {
@@ -253,6 +284,7 @@ constexpr std::pair<std::string_view, Datum (*)(Session&, const Datum&)> kVerbs[
     {"change_precision", RunChangePrecision},
     {"check", RunCheck},
     {"convert_opset", RunConvertOpset},
+    {"cost", RunCost},
     {"diff", RunDiff},
     {"extract", RunExtract},
     {"fix_inputs", RunFixInputs},

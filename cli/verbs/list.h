@@ -14,6 +14,7 @@ namespace graft::cli {
 absl::Status RunBounds(Command& command);
 absl::Status RunCheck(Command& command);
 absl::Status RunConvert(Command& command);
+absl::Status RunCost(Command& command);
 absl::Status RunDiff(Command& command);
 absl::Status RunExtract(Command& command);
 absl::Status RunInfer(Command& command);
@@ -40,6 +41,7 @@ inline constexpr Verb kVerbs[] = {
     {"print", RunPrint, "Show a model as text, or draw it"},
     {"diff", RunDiff, "Show how two models differ, whatever their inner names"},
     {"info", RunInfo, "Summarize a model: inputs, outputs, operators, weights"},
+    {"cost", RunCost, "Count multiply-adds, parameters and memory"},
     {"check", RunCheck, "Check that a model is well formed"},
     {"extract", RunExtract, "Cut out the model between named values"},
     {"partition", RunPartition, "Gather what an accelerator supports into parts"},

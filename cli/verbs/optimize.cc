@@ -5,6 +5,7 @@
 #include "graft/cli/files.h"
 #include "graft/cli/pass_flags.h"
 #include "graft/cli/precision_flags.h"
+#include "graft/passes/cost/summary.h"
 
 namespace graft::cli {
 
@@ -37,8 +38,15 @@ absl::Status RunOptimize(Command& command) {
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   summary.Before(*model, input.path());
+  const std::optional<int64_t> macs =
+      command.console().quiet
+          ? std::nullopt
+          : cost::MacsForSummary(*model, options.registry, /*is_inferred=*/false);
   const absl::StatusOr<OptimizeReport> report = Optimize(*model, options);
   GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
+  if (macs) {
+    summary.SetMacs(macs, cost::MacsForSummary(*model, options.registry, /*is_inferred=*/true));
+  }
   precision.options.keep_opset = options.opset.has_value();
   precision.options.target = options.target;
   precision.options.target_ops = options.target_ops;

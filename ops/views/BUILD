@@ -40,6 +40,16 @@ graft_library(
     ],
 )
 
+graft_library(
+    name = "einsum",
+    srcs = ["einsum.cc"],
+    hdrs = ["einsum.h"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
 graft_test(
     name = "views_test",
     size = "small",

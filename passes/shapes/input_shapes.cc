@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -16,6 +17,7 @@
 #include "graft/ops/infer/type_lattice.h"
 #include "graft/ops/inference.h"
 #include "graft/passes/infer_shapes.h"
+#include "graft/passes/rebatch/rebatch.h"
 #include "graft/passes/shapes/declared_types.h"
 
 namespace graft {
@@ -50,7 +52,8 @@ std::optional<int64_t> ParseSize(std::string_view text) {
 }
 
 absl::StatusOr<InputShapes::Extent> ParseExtent(std::string_view text) {
-  if (text == "?" || text == "-1") return InputShapes::Extent();
+  if (text == "?") return InputShapes::Extent();
+  if (text == "-1") return InputShapes::Extent{-1, "", /*is_dynamic=*/true};
   if (const std::optional<int64_t> size = ParseSize(text)) return InputShapes::Extent{*size};
   if (internal::IsIdentifier(text)) return InputShapes::Extent{-1, std::string(text)};
   return Invalid(Quoted(text), " is not a size, a symbol or '?'; commas separate the dims");
@@ -125,6 +128,13 @@ class InputFixer {
   }
 
   absl::Status Commit(const OpRegistry& registry) {
+    if (!is_caffe2() && !keeps_declared_dims_) {
+      GRAFT_ASSIGN_OR_RETURN(const std::vector<std::string> notices,
+                             rebatch::RepairBuiltInSizes(model_, types_, registry));
+      for (const std::string& notice : notices) {
+        if (shapes_.on_notice) shapes_.on_notice(notice);
+      }
+    }
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (!types_[i]->is_unknown()) inputs_[i]->set_declared_type(types_[i]);
     }
@@ -191,9 +201,11 @@ class InputFixer {
     DimList dims;
     for (const InputShapes::Extent& extent : shape.dims) {
       const Dim declared = old.dim(static_cast<int64_t>(dims.size()));
-      dims.push_back(extent.size >= 0        ? Dim(extent.size)
-                     : extent.symbol.empty() ? declared
-                                             : pool_.Symbol(extent.symbol));
+      const bool frees = extent.is_dynamic && declared.is_number() && declared.number() >= 0;
+      dims.push_back(extent.size >= 0         ? Dim(extent.size)
+                     : !extent.symbol.empty() ? pool_.Symbol(extent.symbol)
+                     : frees                  ? SymbolFor(dims.size(), declared.number())
+                                              : declared);
       const bool was_open =
           declared.is_unknown() || (declared.is_number() && declared.number() < 0);
       keeps_declared_dims_ =
@@ -201,6 +213,16 @@ class InputFixer {
     }
     types_[index] = &pool_.Tensor(element, dims);
     return absl::OkStatus();
+  }
+
+  // Freed dims of one axis and one size are taken to stay equal.
+  Dim SymbolFor(size_t axis, int64_t size) {
+    Dim& symbol = freed_[{axis, size}];
+    if (!symbol.is_unknown()) return symbol;
+    const std::string stem = axis == 0 ? "batch" : StrCat("dim", axis);
+    std::string name = stem;
+    for (size_t i = freed_.size(); pool_.HasSymbol(name); ++i) name = StrCat(stem, "_", i);
+    return symbol = pool_.Symbol(name);
   }
 
   const Type& Bound(const Type& type) const {
@@ -269,6 +291,7 @@ class InputFixer {
   std::vector<const Type*> types_;
   absl::flat_hash_map<std::string_view, size_t> positions_;  // Of the inputs.
   absl::flat_hash_map<std::string_view, int64_t> sizes_;     // Of the bound symbols.
+  absl::flat_hash_map<std::pair<size_t, int64_t>, Dim> freed_;
   std::vector<Value*> placeholders_;
   bool keeps_declared_dims_ = true;  // No number or symbol of an input was replaced by a shape.
 };

@@ -4,6 +4,7 @@ graft.load("in.onnx").optimize().save("out.onnx")
 """
 
 from graft import inliner, parser, printer, shape_inference
+from graft._cost import Cost, CostRow
 from graft._errors import ErasedError, Error, ParseError
 from graft._ir import Function, Graph, Node, Reference, Use, Value
 from graft._model import Bound, Difference, Model, Part, Port, Report, load, parse
@@ -12,6 +13,8 @@ from graft._verify import Verdict, verify
 
 __all__ = [
     "Bound",
+    "Cost",
+    "CostRow",
     "Difference",
     "ErasedError",
     "Error",

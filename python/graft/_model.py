@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Union
 
 from graft import _native
 from graft._arguments import explained, explained_methods
+from graft._cost import Cost, cost_of
 from graft._errors import Error, ParseError, TooLargeError
 from graft._ir import Function, Graph
 
@@ -214,13 +215,20 @@ class Model:
         shapes: Mapping[str, str | Sequence[int | str | None]] | None = None,
         dims: Mapping[str, int] | None = None,
     ) -> Model:
-        """As `--input-shape` and `--dim`: `fix_inputs({"x": [1, 3, "h", "w"]}, {"batch": 1})`."""
-        self._run(
+        """As `--input-shape` and `--dim`: `fix_inputs({"x": [1, 3, "h", "w"]}, {"batch": 1})`.
+
+        Where a static dim changes, the nodes that have its size built in are repaired.
+        """
+        report = self._run(
             "fix_inputs",
             shapes=[f"{name}:{_shape_text(shape)}" for name, shape in (shapes or {}).items()],
             dims=[f"{symbol}={size}" for symbol, size in (dims or {}).items()],
         )
-        return self
+        return self._reported(report) if report["notices"] else self
+
+    def cost(self, *, nodes: bool = False) -> Cost:
+        """As `graft cost`. With `nodes`, the result lists each node too."""
+        return cost_of(self._run("cost", nodes=nodes))
 
     def convert_opset(self, opset: int, *, exact: bool = False) -> Model:
         """Raises or lowers the default domain's version."""

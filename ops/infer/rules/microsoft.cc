@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cassert>
+#include <optional>
+#include <utility>
 
+#include "graft/ops/infer/rules/rules.h"
 #include "graft/ops/registry.h"
 #include "graft/ops/shape_context.h"
 
@@ -107,6 +110,56 @@ void MatMulNBits(ShapeContext& context) {
   context.SetShape(0, dims);
 }
 
+// The first factor's dims or the second's, as the product sees them.
+DimList FactorOf(ShapeContext& context, size_t input, const char* transposes, const char* rotates) {
+  DimList dims(context.input(input).dims().begin(), context.input(input).dims().end());
+  if (context.IntAttr(rotates) != 0) std::rotate(dims.begin(), dims.begin() + 1, dims.end() - 1);
+  if (context.IntAttr(transposes) != 0) std::swap(dims.end()[-1], dims.end()[-2]);
+  return dims;
+}
+
+void FusedMatMul(ShapeContext& context) {
+  ElementsLike(context, 0);
+  if (context.input(0).rank() < 2 || context.input(1).rank() < 2) return;
+  const DimList a = FactorOf(context, 0, "transA", "transBatchA");
+  const DimList b = FactorOf(context, 1, "transB", "transBatchB");
+  DimList dims = context.Broadcast(Dims(a).first(a.size() - 2), Dims(b).first(b.size() - 2));
+  dims.insert(dims.end(), {a.end()[-2], b.back()});
+  context.SetShape(0, dims);
+}
+
+// Its third input is a scale, which has the result's type.
+void ScaledMatMul(ShapeContext& context) {
+  ElementsLike(context, 2);
+  internal::LinearAlgebraRule(Op::kMatMul)(context);
+}
+
+void FusedGemm(ShapeContext& context) {
+  ElementsLike(context, 0);
+  context.SetShape(0, {context.input(0).dim(context.IntAttr("transA") != 0 ? 1 : 0),
+                       context.input(1).dim(context.IntAttr("transB") != 0 ? 0 : 1)});
+}
+
+void FusedConv(ShapeContext& context) {
+  ElementsLike(context, 0);
+  internal::WindowRule(Op::kConv)(context);
+}
+
+void GatherBlockQuantized(ShapeContext& context) {
+  const Type& table = context.input(0);
+  const Type& indices = context.input(1);
+  ElementsLike(context, 2);
+  const std::optional<int> axis = NormalizeAxis(context.IntAttr("gather_axis"), table.rank());
+  if (!axis || !indices.has_rank()) return;
+  DimList dims(table.dims().begin(), table.dims().end());
+  if (table.element() == ElementType::kUint8) {  // Each byte holds several elements.
+    const Dim per_byte = context.math().ExactDiv(8, Positive(context.IntAttr("bits", 4)));
+    dims.back() = context.math().Mul(dims.back(), per_byte);
+  }
+  dims.insert(dims.erase(dims.begin() + *axis), indices.dims().begin(), indices.dims().end());
+  context.SetShape(0, dims);
+}
+
 void BiasSplitGelu(ShapeContext& context) {
   const Type& input = context.input(0);
   ElementsLike(context, 0);
@@ -117,11 +170,17 @@ constexpr OpSchema kSchemas[] = {
     {kMicrosoftDomain, "Attention", 1, 0, Attention},
     {kMicrosoftDomain, "BiasGelu", 1, 0, LikeInput},
     {kMicrosoftDomain, "BiasSplitGelu", 1, 0, BiasSplitGelu},
+    {kMicrosoftDomain, "DynamicQuantizeMatMul", 1, 0, ScaledMatMul},
     {kMicrosoftDomain, "EmbedLayerNormalization", 1, 0, EmbedLayerNormalization},
     {kMicrosoftDomain, "FastGelu", 1, 0, LikeInput},
+    {kMicrosoftDomain, "FusedConv", 1, 0, FusedConv},
+    {kMicrosoftDomain, "FusedGemm", 1, 0, FusedGemm},
+    {kMicrosoftDomain, "FusedMatMul", 1, 0, FusedMatMul},
+    {kMicrosoftDomain, "GatherBlockQuantized", 1, 0, GatherBlockQuantized},
     {kMicrosoftDomain, "Gelu", 1, kElementwise, LikeInput},
     {kMicrosoftDomain, "GroupNorm", 1, 0, LikeInput},
     {kMicrosoftDomain, "GroupQueryAttention", 1, 0, GroupQueryAttention},
+    {kMicrosoftDomain, "MatMulIntegerToFloat", 1, 0, ScaledMatMul},
     {kMicrosoftDomain, "MatMulNBits", 1, 0, MatMulNBits},
     {kMicrosoftDomain, "MultiHeadAttention", 1, 0, MultiHeadAttention},
     {kMicrosoftDomain, "QuickGelu", 1, kElementwise, LikeInput},
