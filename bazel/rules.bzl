@@ -51,7 +51,8 @@ def _run(ctx, verb, extra_flags = [], extra_outputs = []):
     ]
 
 def _optimize_impl(ctx):
-    return _run(ctx, "optimize")
+    flags = ["--target", ctx.attr.target] if ctx.attr.target else []
+    return _run(ctx, "optimize", flags + ["--keep-nodes=" + name for name in ctx.attr.keep_nodes])
 
 def _partition_impl(ctx):
     if not ctx.attr.parts:
@@ -84,7 +85,13 @@ _ATTRIBUTES = {
 graft_optimize = rule(
     _optimize_impl,
     doc = "Runs `graft optimize` on a model.",
-    attrs = _ATTRIBUTES,
+    attrs = _ATTRIBUTES | {
+        "target": attr.string(
+            doc = "What runs the result, as in --target.",
+            values = ["", "standard", "onnxruntime"],
+        ),
+        "keep_nodes": attr.string_list(doc = "Nodes or operators that no rule may touch."),
+    },
     provides = [GraftModelInfo],
 )
 

@@ -62,6 +62,7 @@ graft_library(
         "pass_flags.h",
         "precision_flags.cc",
         "precision_flags.h",
+        "target_flag.h",
     ],
     hdrs = ["verbs/list.h"],
     implementation_deps = [

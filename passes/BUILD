@@ -24,6 +24,7 @@ graft_library(
         "//ir:access",
         "//ops:signature",
         "//passes/targets:op_list",
+        "//passes/targets:standard",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -43,6 +44,7 @@ graft_library(
         "//ir:access",
         "//passes/engine:dead_code",
         "//passes/engine:failing_nodes",
+        "//passes/engine:kept_nodes",
         "//passes/engine:observers",
         "//passes/engine:pass_names",
         "//passes/engine:worklist",
@@ -63,6 +65,7 @@ graft_library(
         ":convert_opset",
         ":driver",
         ":inline",
+        "//passes/engine:kept_nodes",
         "//passes/engine:net_clean_up",
         "//passes/engine:observers",
         "//passes/engine:pass_names",

@@ -8,6 +8,7 @@
 #include "graft/ops/registry.h"
 #include "graft/passes/convert_opset.h"
 #include "graft/passes/driver.h"
+#include "graft/passes/engine/kept_nodes.h"
 #include "graft/passes/engine/net_clean_up.h"
 #include "graft/passes/engine/observers.h"
 #include "graft/passes/engine/pass_names.h"
@@ -82,7 +83,12 @@ absl::Status RunInliner(Model& model, const OpRegistry& registry, const Optimize
     return absl::OkStatus();
   }
   InlineOptions inlining;
-  if (!inlines) inlining.filter = [](const Node&) { return false; };
+  KeptNodes kept(options.keep_nodes);
+  if (!inlines || !options.keep_nodes.empty()) {
+    inlining.filter = [&, functions = kept.FunctionsToKeep(model)](const Node& call) {
+      return inlines && !kept.Contains(call) && !functions.contains(call.callee());
+    };
+  }
   inlining.keep_unconvertible = true;
   inlining.exact = options.exact;
   inlining.registry = &registry;
@@ -99,9 +105,10 @@ absl::Status RunConverter(Model& model, int64_t opset, const OpRegistry& registr
                           const OptimizeOptions& options, OptimizeReport& report) {
   ConvertOpsetOptions converting;
   const OpList targets(options.target_ops);
+  KeptNodes kept(options.keep_nodes);
   if (!targets.empty()) {
     converting.should_expand = [&](const Node& node) {
-      return !targets.Contains(node.op_name().domain, node.op_name().type);
+      return !targets.Contains(node.op_name().domain, node.op_name().type) && !kept.Contains(node);
     };
   }
   converting.exact = options.exact;
@@ -133,6 +140,7 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
   families.insert(families.end(), options.extra_rules.begin(), options.extra_rules.end());
   GRAFT_RETURN_IF_ERROR(CheckNames(families, options));
   if (options.target) GRAFT_RETURN_IF_ERROR(CheckHabits(*options.target));
+  GRAFT_RETURN_IF_ERROR(KeptNodes(options.keep_nodes).Check(model));
   std::optional<OpRegistry> own_registry;
   const OpRegistry& registry =
       options.registry != nullptr ? *options.registry : own_registry.emplace(DefaultRegistry());
@@ -142,6 +150,7 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
   if (options.target) NoteMisspeltOps(options.target->ops, model, report.notices);
   if (model.dialect() == Model::Dialect::kCaffe2) {
     if (options.opset) return Invalid("a Caffe2 net has no opset");
+    if (!options.keep_nodes.empty()) return Invalid("`keep_nodes` is not for a Caffe2 net");
     caffe2::CleanUp(model, report);
     return report;
   }

@@ -59,6 +59,9 @@ struct OptimizeOptions {
   std::optional<Target> target;
   // Rules written as text (text_rules.h), which Optimize tries before graft's. Null for none.
   const TextRules* text_rules = nullptr;
+  // Nodes that no rule may touch, and that are neither inlined nor expanded. An entry is the name
+  // of a node or of its result, or an operator as in `target_ops`.
+  std::vector<std::string> keep_nodes;
 };
 
 struct OptimizeReport {

@@ -1,10 +1,12 @@
-// What the consumer of a model can take. docs/rules.md lists the patterns and the forms.
+// What the consumer of a model can take. docs/targets.md lists the patterns and the forms.
 
 #ifndef GRAFT_PASSES_TARGET_H_
 #define GRAFT_PASSES_TARGET_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "graft/ir/element_type.h"
@@ -33,6 +35,10 @@ struct Target {
 
 // The default: standard operators only, in forms that the common runtimes take.
 Target StandardTarget();
+// Also com.microsoft operators, and forms that other runtimes get wrong.
+Target OnnxRuntimeTarget();
+// "standard" or "onnxruntime", in any letter case. Nothing for another name.
+std::optional<Target> TargetNamed(std::string_view name);
 
 }  // namespace graft
 

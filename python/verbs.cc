@@ -20,6 +20,7 @@
 #include "graft/passes/partition/extract.h"
 #include "graft/passes/precision.h"
 #include "graft/printer/diff.h"
+#include "graft/python/targets.h"
 #include "graft/verbs/dialects.h"
 #include "graft/verbs/precision_names.h"
 
@@ -48,6 +49,8 @@ Datum RunOptimize(Session& session, const Datum& keywords) {
   options.fold_limit = Count(keywords, "fold_limit").value_or(options.fold_limit);
   options.opset = keywords["opset"].OptionalInt();
   options.target_ops = keywords["target_ops"].Strings();
+  options.target = TargetOf(keywords["target"]);
+  options.keep_nodes = keywords["keep_nodes"].Strings();
   options.max_rewrites = Count(keywords, "max_rewrites");
   const OptimizeReport report = Check(Optimize(session.CheckedModel(), options));
   Datum counts = Datum::Dict();

@@ -1,6 +1,7 @@
 #include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/precision_flags.h"
+#include "graft/cli/target_flag.h"
 #include "graft/passes/convert_opset.h"
 
 namespace graft::cli {
@@ -12,6 +13,8 @@ absl::Status RunConvert(Command& command) {
   ConvertOpsetOptions options;
   command.Switch("--exact", options.exact, "With --opset, keep the results on empty tensors too");
   PrecisionFlags precision(command);
+  std::optional<Target> target;
+  DeclareTarget(command, target);
   Input input(command);
   Output output(command);
   command.Example("model.onnx model.onnxtxt");

@@ -5,6 +5,7 @@
 #include "graft/cli/files.h"
 #include "graft/cli/pass_flags.h"
 #include "graft/cli/precision_flags.h"
+#include "graft/cli/target_flag.h"
 #include "graft/passes/cost/summary.h"
 
 namespace graft::cli {
@@ -24,8 +25,10 @@ absl::Status RunOptimize(Command& command) {
   command.Bytes("--fold-limit", options.fold_limit,
                 "What folding one node may add (default: 1MiB)");
   command.Integer("--opset", options.opset, 1, "Convert to this opset of the default domain");
+  DeclareTarget(command, options.target);
   command.Words("--target-ops", options.target_ops, "Create no other operators, and expand others");
   PrecisionFlags precision(command);
+  command.Names("--keep-nodes", "NAME|OP,...", options.keep_nodes, "Let no rule touch these nodes");
   Input input(command);
   Output output(command);
   PassFlags passes(command);

@@ -58,7 +58,9 @@ graft_optimize(
 graft_optimize(
     name = "bert",
     src = "@graft//examples:bert.onnx",
+    keep_nodes = ["Softmax"],
     storage = "external",
+    target = "onnxruntime",
 )
 
 # A model whose weights are in a file beside it, here with none large enough to stay there.

@@ -31,6 +31,18 @@ graft_library(
 )
 
 graft_library(
+    name = "kept_nodes",
+    srcs = ["kept_nodes.cc"],
+    hdrs = ["kept_nodes.h"],
+    deps = [
+        "//ir",
+        "//passes/targets:op_list",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+graft_library(
     name = "net_clean_up",
     srcs = ["net_clean_up.cc"],
     hdrs = ["net_clean_up.h"],

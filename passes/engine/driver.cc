@@ -14,6 +14,7 @@
 #include "graft/ops/registry.h"
 #include "graft/passes/engine/dead_code.h"
 #include "graft/passes/engine/failing_nodes.h"
+#include "graft/passes/engine/kept_nodes.h"
 #include "graft/passes/engine/observers.h"
 #include "graft/passes/engine/pass_names.h"
 #include "graft/passes/engine/worklist.h"
@@ -41,6 +42,12 @@ constexpr uint64_t kBudgetPerItem = 16;
 constexpr int kMaxCleanUps = 3;
 // Patterns look past a producer, so the readers of a changed node wake too, if they are this few.
 constexpr size_t kFewUses = 4;
+
+Target TargetOf(const OptimizeOptions& options) {
+  Target target = options.target ? *options.target : StandardTarget();
+  MakeWayFor(options.passes, target);
+  return target;
+}
 
 OpSet AllowedOps(const Target& target, const OptimizeOptions& options) {
   const OpList own(target.ops), narrowed(options.target_ops);
@@ -193,6 +200,7 @@ class Driver final : public internal::EditListener {
 
   void AddRoot(Graph& root) {
     dead_code_.Sweep(root);
+    kept_.Pin(root);
     inference_.Begin(root);
     ForEachNode(root, [this](Node& node) {
       worklist_.Add(node);
@@ -380,8 +388,9 @@ class Driver final : public internal::EditListener {
   const OptimizeOptions& options_;
   OptimizeReport& report_;
   const uint64_t max_rewrites_ = options_.max_rewrites.value_or(UINT64_MAX);
-  const Target target_ = options_.target ? *options_.target : StandardTarget();
+  const Target target_ = TargetOf(options_);
   const OpSet allowed_ = AllowedOps(target_, options_);
+  KeptNodes kept_{options_.keep_nodes};
   Inference inference_;
   DeadCode dead_code_;
   Worklist worklist_;

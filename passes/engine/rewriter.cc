@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cassert>
 #include <cstdint>
-#include <optional>
 
 #include "graft/ir/access.h"
 #include "graft/ops/registry.h"
 #include "graft/ops/table/signature.h"
 #include "graft/passes/targets/op_list.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -34,19 +34,9 @@ const Type& Tighter(const Type& old, const Type& fresh, TypePool& types) {
   return types.Tensor(element, dims);
 }
 
-// Nothing if the target has no entry for the operator.
-std::optional<bool> HasKernel(std::string_view domain, std::string_view op, ElementType element,
-                              const Rewriter& rewriter) {
-  // The result may yet be lowered.
-  const int64_t opset = std::min(rewriter.opset(), rewriter.options().opset.value_or(INT64_MAX));
-  std::optional<bool> found;
-  for (const Target::Kernel& kernel : rewriter.target().kernels) {
-    if (kernel.op != op || kernel.domain != domain) continue;
-    found = kernel.least_opset <= opset &&
-            std::count(kernel.types.begin(), kernel.types.end(), element) > 0;
-    if (*found) break;
-  }
-  return found;
+// The result may yet be lowered.
+int64_t FinalOpset(const Rewriter& rewriter) {
+  return std::min(rewriter.opset(), rewriter.options().opset.value_or(INT64_MAX));
 }
 
 }  // namespace
@@ -81,11 +71,11 @@ bool Rewriter::CanCreate(Op op) const {
 
 bool Rewriter::CanCreate(Op op, ElementType element) const {
   return CanCreate(op) && Takes(op, graph().opset(DomainOf(op)), 0, element) &&
-         HasKernel(DomainOf(op), NameOf(op), element, *this).value_or(true);
+         HasKernel(target_, DomainOf(op), NameOf(op), element, FinalOpset(*this)).value_or(true);
 }
 
 bool Rewriter::CanCreate(std::string_view domain, std::string_view op, ElementType element) const {
-  return HasKernel(domain, op, element, *this).value_or(false) &&
+  return HasKernel(target_, domain, op, element, FinalOpset(*this)).value_or(false) &&
          OpList(target_.ops).Admits(domain, op) && OpList(options_.target_ops).Admits(domain, op);
 }
 

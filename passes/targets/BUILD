@@ -17,6 +17,7 @@ graft_library(
     implementation_deps = [
         "//ops/views",
         "//passes/rules/common:match",
+        "@abseil-cpp//absl/strings",
     ],
     deps = [
         "//ir",

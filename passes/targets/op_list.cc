@@ -25,22 +25,6 @@ void AppendSpellings(std::string_view domain, std::string_view type,
   }
 }
 
-// The model's own come first, and so win a tie.
-std::vector<std::string> KnownSpellings(const Model& model) {
-  std::vector<std::string> spellings;
-  absl::flat_hash_set<const OpName*> seen;
-  ForEachGraph(model, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes()) {
-      const OpName& op = node.op_name();
-      if (seen.insert(&op).second) AppendSpellings(op.domain, op.type, spellings);
-    }
-  });
-  for (int i = static_cast<int>(Op::kReturn) + 1; i < kNumOps; ++i) {
-    AppendSpellings(DomainOf(static_cast<Op>(i)), NameOf(static_cast<Op>(i)), spellings);
-  }
-  return spellings;
-}
-
 // How many letters are added, dropped, changed or swapped with the next, whatever their case.
 size_t CountSlips(std::string_view a, std::string_view b) {
   const auto same = [&](size_t i, size_t j) {
@@ -98,6 +82,22 @@ bool OpList::Contains(const OpName& op) {
     answer = Contains(op.domain, op.type) ? Answer::kYes : Answer::kNo;
   }
   return answer == Answer::kYes;
+}
+
+// The model's own come first, and so win a tie.
+std::vector<std::string> KnownSpellings(const Model& model) {
+  std::vector<std::string> spellings;
+  absl::flat_hash_set<const OpName*> seen;
+  ForEachGraph(model, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes()) {
+      const OpName& op = node.op_name();
+      if (seen.insert(&op).second) AppendSpellings(op.domain, op.type, spellings);
+    }
+  });
+  for (int i = static_cast<int>(Op::kReturn) + 1; i < kNumOps; ++i) {
+    AppendSpellings(DomainOf(static_cast<Op>(i)), NameOf(static_cast<Op>(i)), spellings);
+  }
+  return spellings;
 }
 
 void NoteMisspeltOps(const std::vector<std::string>& entries, const Model& model,

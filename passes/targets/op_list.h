@@ -38,6 +38,9 @@ class OpList {
   std::vector<Answer> answers_;
 };
 
+// Every entry that stands for a standard operator or for one in the model.
+std::vector<std::string> KnownSpellings(const Model& model);
+
 // Adds a notice, with the nearest name, for each of the first few entries that look misspelt.
 void NoteMisspeltOps(const std::vector<std::string>& entries, const Model& model,
                      std::vector<std::string>& notices);

@@ -1,14 +1,17 @@
-// The standard target: all that rules know of runtimes.
+// graft's own targets: all that rules know of runtimes.
 
 #include "graft/passes/targets/standard.h"
 
 #include <algorithm>
 #include <cstddef>
+#include <initializer_list>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
 #include "graft/ops/views/movement.h"
@@ -122,19 +125,28 @@ bool HasSizesWithoutKeepdims(const Node& node) {
 
 bool HasManySpatialAxes(const Node& node) { return node.input(0)->type().rank() > 5; }
 
+// Where a habit was seen.
+enum class Consumer : uint8_t {
+  kOnnxRuntime,  // 1.26, with its Python tools.
+  kOpenVino,     // 2026.2
+  kOpenCv,       // 5.0
+};
+
 struct Entry {
   Habit habit;
   std::vector<std::string> Target::*list;
   std::string_view name;
   bool (*is_case)(const Node&);  // Null where only the rule can tell.
   const char* reason;            // Null where rules ask only HasHabit.
+  Consumer seen_in = Consumer::kOnnxRuntime;
+  // The rule that makes the form all the same, if the caller asks for it by name.
+  std::string_view rule = {};
 };
 
 constexpr auto kKeeps = &Target::keeps;
 constexpr auto kMishandles = &Target::mishandles;
 
 constexpr Entry kEntries[] = {
-    // Seen in onnxruntime 1.26.
     {Habit::kAttentionMask, kKeeps, "attention-mask", ShapesAttentionMask,
      "runtimes look for this attention mask"},
     {Habit::kIntegerKernel, kKeeps, "integer-kernel", HeadsIntegerKernel,
@@ -199,6 +211,21 @@ std::vector<Target::Kernel> StandardKernels() {
   return kernels;
 }
 
+// The operators of com.microsoft that onnxruntime 1.26 has CPU kernels for.
+void AddMicrosoftKernels(std::vector<Target::Kernel>& kernels) {
+  using T = ElementType;
+  const auto add = [&](std::initializer_list<const char*> ops, const std::vector<T>& types) {
+    for (const char* op : ops) kernels.push_back({"com.microsoft", op, types});
+  };
+  add({"BiasGelu", "DynamicQuantizeMatMul", "FastGelu", "FusedMatMul", "Gelu", "MultiHeadAttention",
+       "QuickGelu"},
+      {T::kFloat});
+  add({"GroupQueryAttention", "MatMulNBits", "RotaryEmbedding", "SkipLayerNormalization",
+       "SkipSimplifiedLayerNormalization"},
+      {T::kFloat, T::kFloat16});
+  add({"GatherBlockQuantized"}, {T::kInt4, T::kUint4, T::kUint8});
+}
+
 }  // namespace
 
 Target StandardTarget() {
@@ -206,6 +233,43 @@ Target StandardTarget() {
   target.kernels = StandardKernels();
   for (const Entry& entry : kEntries) (target.*entry.list).emplace_back(entry.name);
   return target;
+}
+
+Target OnnxRuntimeTarget() {
+  Target target;
+  target.kernels = StandardKernels();
+  AddMicrosoftKernels(target.kernels);
+  for (const Entry& entry : kEntries) {
+    if (entry.seen_in == Consumer::kOnnxRuntime) (target.*entry.list).emplace_back(entry.name);
+  }
+  return target;
+}
+
+std::optional<Target> TargetNamed(std::string_view name) {
+  const auto is = [&](const char* known) { return absl::EqualsIgnoreCase(StrCat(name), known); };
+  if (is("standard")) return StandardTarget();
+  if (is("onnxruntime")) return OnnxRuntimeTarget();
+  return std::nullopt;
+}
+
+std::optional<bool> HasKernel(const Target& target, std::string_view domain, std::string_view op,
+                              ElementType element, int64_t opset) {
+  std::optional<bool> found;
+  for (const Target::Kernel& kernel : target.kernels) {
+    if (kernel.op != op || kernel.domain != domain) continue;
+    found = kernel.least_opset <= opset &&
+            std::count(kernel.types.begin(), kernel.types.end(), element) > 0;
+    if (*found) break;
+  }
+  return found;
+}
+
+void MakeWayFor(const std::vector<std::string>& rules, Target& target) {
+  for (const Entry& entry : kEntries) {
+    if (entry.rule.empty() || std::count(rules.begin(), rules.end(), entry.rule) == 0) continue;
+    std::vector<std::string>& names = target.*entry.list;
+    names.erase(std::remove(names.begin(), names.end(), entry.name), names.end());
+  }
 }
 
 bool HasHabit(const Target& target, Habit habit) {

@@ -4,6 +4,10 @@
 #define GRAFT_PASSES_TARGETS_STANDARD_H_
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "graft/ir/node.h"
@@ -36,6 +40,14 @@ bool HasHabit(const Target& target, Habit habit);
 
 // The reason to decline, if the target has the habit and `node` is a case of it; else null.
 const char* Objection(const Target& target, Habit habit, const Node& node);
+
+// Whether the target takes `element` as the operator's first input, where the default domain has
+// version `opset`. Nothing if it has no entry for the operator.
+std::optional<bool> HasKernel(const Target& target, std::string_view domain, std::string_view op,
+                              ElementType element, int64_t opset);
+
+// Drops each habit whose only effect is to hold back one of these rules.
+void MakeWayFor(const std::vector<std::string>& rules, Target& target);
 
 // Fails on a name that is no pattern or no form.
 absl::Status CheckHabits(const Target& target);

@@ -2,6 +2,7 @@
 
 #include "graft/passes/target.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -86,6 +87,45 @@ TEST(Target, AdmitsAnotherDomainOnlyByItsKernels) {
   EXPECT_EQ(answer("double"), "no");
   options.target_ops = {"Max"};
   EXPECT_EQ(answer("float"), "no");
+}
+
+TEST(Target, OnlyThatOfOnnxRuntimeHasOtherDomains) {
+  const auto has_other_domain = [](const Target& target) {
+    return std::any_of(target.kernels.begin(), target.kernels.end(),
+                       [](const Target::Kernel& kernel) { return !kernel.domain.empty(); });
+  };
+  EXPECT_FALSE(has_other_domain(TargetNamed("standard").value()));
+  EXPECT_TRUE(has_other_domain(TargetNamed("OnnxRuntime").value()));
+  EXPECT_FALSE(TargetNamed("other").has_value());
+}
+
+TEST(KeptNodes, AreFreeAgainAfterwards) {
+  const std::unique_ptr<Model> model = Parse(MaxWithZero("float"));
+  OptimizeOptions options;
+  options.keep_nodes = {"Max"};
+  ASSERT_TRUE(Optimize(*model, options).ok());
+  EXPECT_EQ(model->graph().first_node()->op(), Op::kMax);
+  ASSERT_TRUE(Optimize(*model).ok());
+  EXPECT_EQ(model->graph().first_node()->op(), Op::kRelu);
+}
+
+TEST(KeptNodes, StayInTheirFunctions) {
+  const std::string text = R"(<opset_import: ["": 18, "f": 1]>
+      g (float[2] x) => (float[2] y) { a = f.A(x) y = f.B(a) }
+      <domain: "f", opset_import: ["": 18]> A (p) => (q) { inner = Identity(p) q = Abs(inner) }
+      <domain: "f", opset_import: ["": 18]> B (p) => (q) { q = Exp(p) })";
+  const auto after = [&](const char* entry) {
+    const std::unique_ptr<Model> model = ParseModel(text).value();
+    OptimizeOptions options;
+    options.keep_nodes = {entry};
+    EXPECT_TRUE(Optimize(*model, options).ok());
+    std::string ops;
+    for (const Node& node : model->graph().nodes()) StrAppend(ops, node.op_name().type, " ");
+    return ops;
+  };
+  EXPECT_EQ(after("inner"), "A Exp ");
+  EXPECT_EQ(after("f.B"), "Abs B ");
+  EXPECT_EQ(after("Identity"), "Identity Abs Exp ");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ from graft._errors import ErasedError, Error, ParseError
 from graft._ir import Function, Graph, Node, Reference, Use, Value
 from graft._model import Bound, Difference, Model, Part, Port, Report, load, parse
 from graft._simplify import simplify
+from graft._target import Target
 from graft._verify import Verdict, verify
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Port",
     "Reference",
     "Report",
+    "Target",
     "Use",
     "Value",
     "Verdict",

@@ -39,6 +39,13 @@ _ANYTHING = ("Any", "ArrayLike", "object")
 _REFUSAL = "incompatible function arguments"
 
 
+def listed(names: str | Iterable[str]) -> list[str]:
+    """One string has commas between its names."""
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return list(names)
+
+
 def _parsed(annotation: str) -> ast.expr:
     import ast
 

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, Union
 
 from graft import _native
 from graft._arguments import explained, explained_methods
+from graft._arguments import listed as _names
 from graft._cost import Cost, cost_of
 from graft._errors import Error, ParseError, TooLargeError
 from graft._ir import Function, Graph
+from graft._target import Target, described
 
 if TYPE_CHECKING:
     import onnx
@@ -86,12 +88,6 @@ def _path(path: PathName | None) -> str:
     if "\0" in text:
         raise Error(f"the path {text!r} has a null byte")
     return text
-
-
-def _names(names: Names) -> list[str]:
-    if isinstance(names, str):
-        return [name.strip() for name in names.split(",") if name.strip()]
-    return list(names)
 
 
 def _data_mode(data: str) -> int:
@@ -169,6 +165,8 @@ class Model:
         opset: int | None = None,
         target_ops: Names = (),
         max_rewrites: int | None = None,
+        target: str | Target = "standard",
+        keep_nodes: Names = (),
     ) -> Model:
         """As `graft optimize`. The report counts the rewrites of each rule."""
         report = self._run(
@@ -183,6 +181,8 @@ class Model:
             opset=opset,
             target_ops=_names(target_ops),
             max_rewrites=max_rewrites,
+            target=described(target),
+            keep_nodes=_names(keep_nodes),
         )
         return self._reported(report)
 

@@ -150,11 +150,16 @@ void Append(std::vector<std::string>& list, const std::vector<std::string>& more
   list.insert(list.end(), more.begin(), more.end());
 }
 
-OptimizeOptions Amended(OptimizeOptions options, Directives& directives) {
+absl::StatusOr<OptimizeOptions> Amended(OptimizeOptions options, Directives& directives) {
   Append(options.passes, directives.List("rule"));
   Append(options.passes, directives.List("passes"));
   Append(options.skip, directives.List("skip"));
   Append(options.target_ops, directives.List("target-ops"));
+  Append(options.keep_nodes, directives.List("keep-nodes"));
+  for (const std::string& name : directives.List("target")) {
+    options.target = TargetNamed(name);
+    if (!options.target) return Invalid("there is no target named ", Quoted(name));
+  }
   options.exact |= directives.Flag("exact");
   options.inline_functions &= !directives.Flag("no-inline");
   options.freeze_initializers |= directives.Flag("freeze-initializers");
@@ -170,7 +175,8 @@ OptimizeOptions Amended(OptimizeOptions options, Directives& directives) {
 
 Verb OptimizeVerb(const OptimizeOptions& base) {
   return {"optimize", [base](Model& model, Directives& directives, OptimizeReport& report) {
-            GRAFT_ASSIGN_OR_RETURN(report, Optimize(model, Amended(base, directives)));
+            GRAFT_ASSIGN_OR_RETURN(const OptimizeOptions options, Amended(base, directives));
+            GRAFT_ASSIGN_OR_RETURN(report, Optimize(model, options));
             return absl::OkStatus();
           }};
 }

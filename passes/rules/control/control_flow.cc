@@ -96,7 +96,7 @@ Outcome InlineKnownIf(Node& node, Rewriter& rewriter) {
   const Graph& taken = *condition != 0 ? *branches->then_branch : *branches->else_branch;
   if (!taken.inputs().empty()) return Declined("the branch has inputs");
   if (HasPinnedValue(*branches->then_branch) || HasPinnedValue(*branches->else_branch)) {
-    return Declined("something outside the graph names a value of a branch");
+    return Declined("a branch has a kept node, or a value that is named outside the graph");
   }
 
   std::optional<Cloner>& cloner = rewriter.SharedState<SharedCloner>().cloner;
