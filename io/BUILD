@@ -36,6 +36,21 @@ graft_library(
     ],
 )
 
+graft_library(
+    name = "npy",
+    srcs = ["npy.cc"],
+    hdrs = ["npy.h"],
+    implementation_deps = [
+        "//serialization/files",
+        "//serialization/wire",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
 graft_test(
     name = "io_test",
     srcs = [

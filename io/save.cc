@@ -167,10 +167,13 @@ class Saver {
   absl::Status CheckMayReplace(const std::string& path, std::string_view advice) const {
     const DataFolder* origin = Access::Origin(model_).get();
     const std::optional<FileId> id = FileId::Of(path);
-    if (!id || origin == nullptr || !origin->Needs(*id)) return absl::OkStatus();
-    if (origin->IsModelAt(path_) && !(layout_ && layout_->Keeps(*id))) return absl::OkStatus();
-    return Invalid("cannot replace ", Printable(path), ", which holds the weights of ",
-                   Printable(origin->model_path()), "; ", advice);
+    if (!id || origin == nullptr) return absl::OkStatus();
+    for (const DataFolder* source : origin->Needing(*id)) {
+      if (source->IsModelAt(path_) && !(layout_ && layout_->Keeps(*id))) continue;
+      return Invalid("cannot replace ", Printable(path), ", which holds the weights of ",
+                     Printable(source->model_path()), "; ", advice);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status Write(Sink& sink) {

@@ -94,6 +94,7 @@ graft_library(
         "//ops:inference",
         "//ops:registry",
         "//ops:type_lattice",
+        "//passes/common:names",
         "//passes/rebatch",
         "//passes/shapes:declared_types",
         "@abseil-cpp//absl/strings",
@@ -208,5 +209,56 @@ graft_library(
     deps = [
         ":options",
         "//ir",
+    ],
+)
+
+graft_library(
+    name = "edit",
+    srcs = [
+        "//passes/edit:edit.cc",
+        "//passes/edit:ports.cc",
+    ],
+    hdrs = ["edit.h"],
+    implementation_deps = [
+        "//ir:access",
+        "//ops:inference",
+        "//ops:signature",
+        "//passes/common:names",
+        "//passes/edit:literal",
+        "//passes/edit:port_names",
+        "//passes/edit:ports",
+        "//passes/edit:typing",
+        "//passes/engine:dead_code",
+        "//passes/shapes:declared_types",
+        "//passes/shapes:stale_types",
+        "//serialization/onnx:editing",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+graft_library(
+    name = "compose",
+    srcs = ["//passes/edit:compose.cc"],
+    hdrs = ["compose.h"],
+    implementation_deps = [
+        "//ir:access",
+        "//ops:registry",
+        "//passes/common:constant_pool",
+        "//passes/common:names",
+        "//passes/edit:joints",
+        "//passes/edit:reconcile",
+        "//passes/edit:typing",
+        "//passes/shapes:declared_types",
+        "//passes/shapes:stale_types",
+        "//serialization/onnx:editing",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

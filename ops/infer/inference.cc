@@ -41,11 +41,6 @@ const Type* DeclaredTypeOf(const Value& value) {
   return nullptr;
 }
 
-// Exporters give these names to all dynamic dims alike.
-bool IsPlaceholder(std::string_view name) {
-  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None";
-}
-
 bool IsPlain(const Node& node) {
   if (!node.attributes().empty() || node.num_outputs() != 1) return false;
   for (const Use& use : node.operands()) {

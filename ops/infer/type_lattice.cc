@@ -39,6 +39,10 @@ bool IsBetterKnown(Dim a, Dim b) {
   return x.has_unnamed_symbol != y.has_unnamed_symbol ? y.has_unnamed_symbol : x.size < y.size;
 }
 
+bool IsPlaceholder(std::string_view name) {
+  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None";
+}
+
 const Type& MapDims(TypePool& pool, const Type& type, absl::FunctionRef<Dim(Dim)> map) {
   if (HasInner(type)) return WithInner(pool, type, MapDims(pool, type.inner(), map));
   if (!type.has_rank()) return type.plain();

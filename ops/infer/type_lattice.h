@@ -3,6 +3,8 @@
 #ifndef GRAFT_OPS_INFER_TYPE_LATTICE_H_
 #define GRAFT_OPS_INFER_TYPE_LATTICE_H_
 
+#include <string_view>
+
 #include "absl/functional/function_ref.h"
 #include "graft/ir/type.h"
 
@@ -11,6 +13,9 @@ namespace graft::internal {
 // Of two dims that are equal in every run: numbers are best, then what the inputs' symbols express,
 // then short expressions.
 bool IsBetterKnown(Dim a, Dim b);
+
+// Exporters give these names to all dynamic dims alike.
+bool IsPlaceholder(std::string_view name);
 
 // `type` without riders and with `map` applied to its dims, inner types' too.
 const Type& MapDims(TypePool& pool, const Type& type, absl::FunctionRef<Dim(Dim)> map);

@@ -8,17 +8,6 @@
 namespace graft::internal {
 namespace {
 
-// A node of `name` means at version `to` of its domain what it did at `from`. The operators of
-// ai.onnx.ml have only gained attributes, with two exceptions; of other domains nothing is known.
-bool KeepsMeaning(const OpName& name, int64_t from, int64_t to) {
-  if (from == to) return true;
-  if (to < from || name.op == Op::kOther) return false;
-  if (name.op == Op::kLabelEncoder) return from >= 2;
-  const bool is_deprecated_at_5 =
-      name.op == Op::kTreeEnsembleClassifier || name.op == Op::kTreeEnsembleRegressor;
-  return !is_deprecated_at_5 || to < 5;
-}
-
 bool AllKeepMeaning(const absl::flat_hash_set<const OpName*>& operators, std::string_view domain,
                     int64_t from, int64_t to) {
   return std::all_of(operators.begin(), operators.end(), [&](const OpName* name) {
@@ -27,6 +16,15 @@ bool AllKeepMeaning(const absl::flat_hash_set<const OpName*>& operators, std::st
 }
 
 }  // namespace
+
+bool KeepsMeaning(const OpName& name, int64_t from, int64_t to) {
+  if (from == to) return true;
+  if (to < from || name.op == Op::kOther) return false;
+  if (name.op == Op::kLabelEncoder) return from >= 2;
+  const bool is_deprecated_at_5 =
+      name.op == Op::kTreeEnsembleClassifier || name.op == Op::kTreeEnsembleRegressor;
+  return !is_deprecated_at_5 || to < 5;
+}
 
 int64_t Imports::Index::VersionOf(std::string_view domain) {
   for (; num_indexed_ < opsets_.imports.size(); ++num_indexed_) {

@@ -15,6 +15,10 @@
 
 namespace graft::internal {
 
+// A node of `name` means at version `to` of its domain what it did at `from`. The operators of
+// ai.onnx.ml have only gained attributes, with two exceptions; of other domains nothing is known.
+bool KeepsMeaning(const OpName& name, int64_t from, int64_t to);
+
 class Imports {
  public:
   // With `any_default_opset`, versions of the default domain need not agree.

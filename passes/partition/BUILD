@@ -58,6 +58,7 @@ graft_library(
     implementation_deps = [
         ":inferred",
         ":standalone",
+        "//passes/common:names",
         "//passes/shapes:declared_types",
     ],
     visibility = ["//visibility:public"],

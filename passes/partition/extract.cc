@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graft/ir/status.h"
+#include "graft/passes/common/names.h"
 #include "graft/passes/partition/inferred.h"
 #include "graft/passes/partition/standalone.h"
 #include "graft/passes/shapes/declared_types.h"
@@ -12,46 +13,13 @@
 namespace graft {
 namespace {
 
-constexpr size_t kMaxSuggestions = 5;
-
-void ForEachValue(const Graph& graph, absl::FunctionRef<void(Value&)> visit) {
-  for (Value* input : graph.inputs()) visit(*input);
-  for (Value& value : graph.initializers()) {
-    if (!value.is_input()) visit(value);
-  }
-  for (const Node& node : graph.nodes()) {
-    for (Value* result : node.outputs()) {
-      if (result != nullptr) visit(*result);
-    }
-  }
-}
+using internal::ForEachValue;
 
 std::string NamesOf(const std::vector<Value*>& values) {
   std::string names;
   for (const Value* value : values)
     StrAppend(names, names.empty() ? "" : ", ", Quoted(value->name()));
   return names;
-}
-
-std::string WhyMissing(Graph& main, std::string_view name) {
-  for (const Node& node : main.nodes()) {
-    if (node.name() != name || node.output() == nullptr) continue;
-    return StrCat("it is a node, whose first result is ", Quoted(node.output()->name()));
-  }
-  std::string reason;
-  std::vector<Value*> similar;
-  ForEachGraph(main, [&](Graph& graph) {
-    ForEachValue(graph, [&](Value& value) {
-      if (&graph != &main && value.name() == name) {
-        reason = StrCat("it is inside a subgraph of ", Describe(*graph.owner()));
-      } else if (&graph == &main && similar.size() < kMaxSuggestions &&
-                 value.name().find(name) != std::string_view::npos) {
-        similar.push_back(&value);
-      }
-    });
-  });
-  return reason.empty() && !similar.empty() ? StrCat("similar names are ", NamesOf(similar))
-                                            : reason;
 }
 
 absl::StatusOr<std::vector<Value*>> ValuesNamed(Graph& main,
@@ -65,10 +33,7 @@ absl::StatusOr<std::vector<Value*>> ValuesNamed(Graph& main,
   });
   std::vector<Value*> values;
   for (const std::string& name : names) {
-    if (values.emplace_back(found[name]) != nullptr) continue;
-    const std::string reason = WhyMissing(main, name);
-    return absl::NotFoundError(StrCat("the main graph has no value named ", Quoted(name),
-                                      reason.empty() ? "" : ": ", reason));
+    if (values.emplace_back(found[name]) == nullptr) return internal::NoSuchValue(main, name);
   }
   return values;
 }

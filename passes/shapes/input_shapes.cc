@@ -16,6 +16,7 @@
 #include "graft/ir/status.h"
 #include "graft/ops/infer/type_lattice.h"
 #include "graft/ops/inference.h"
+#include "graft/passes/common/names.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/rebatch/rebatch.h"
 #include "graft/passes/shapes/declared_types.h"
@@ -24,8 +25,6 @@ namespace graft {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
-// How many names a message lists.
-constexpr size_t kMaxListed = 12;
 
 std::string_view Trimmed(std::string_view text) {
   while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
@@ -59,34 +58,9 @@ absl::StatusOr<InputShapes::Extent> ParseExtent(std::string_view text) {
   return Invalid(Quoted(text), " is not a size, a symbol or '?'; commas separate the dims");
 }
 
-bool Matches(std::string_view pattern, std::string_view name) {
-  size_t star = pattern.find('*');
-  if (star == kNone || name.substr(0, star) != pattern.substr(0, star)) return false;
-  name.remove_prefix(star);
-  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != kNone;
-       pattern.remove_prefix(star + 1)) {
-    const size_t found = name.find(pattern.substr(0, star));
-    if (found == kNone) return false;
-    name.remove_prefix(found + star);
-  }
-  return name.size() >= pattern.size() && name.substr(name.size() - pattern.size()) == pattern;
-}
-
 template <typename... Parts>
 absl::Status Mismatch(const Parts&... parts) {
   return absl::NotFoundError(StrCat(parts...));
-}
-
-std::string Listed(const std::vector<std::string_view>& names) {
-  std::vector<std::string_view> distinct;
-  std::string text;
-  for (const std::string_view name : names) {
-    if (std::find(distinct.begin(), distinct.end(), name) != distinct.end()) continue;
-    if (distinct.size() == kMaxListed) return text + ", ...";
-    StrAppend(text, distinct.empty() ? "" : ", ", Quoted(name));
-    distinct.push_back(name);
-  }
-  return text.empty() ? "none" : text;
 }
 
 // Works out the inputs' new types before it changes anything.
@@ -115,7 +89,7 @@ class InputFixer {
     for (const InputShapes::Binding& binding : shapes_.bindings) {
       if (known.contains(binding.symbol)) continue;
       return Mismatch("no input has a dim named ", Quoted(binding.symbol),
-                      "; the names are: ", Listed(symbols));
+                      "; the names are: ", internal::QuotedList(symbols));
     }
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const Tensor* data = inputs_[i]->initializer();
@@ -170,11 +144,11 @@ class InputFixer {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (inputs_[i]->initializer() != nullptr || IsFilled(*inputs_[i])) continue;
       names.push_back(inputs_[i]->name());
-      if (Matches(shape.pattern, inputs_[i]->name())) matched.push_back(i);
+      if (internal::MatchesPattern(shape.pattern, inputs_[i]->name())) matched.push_back(i);
     }
     if (matched.empty()) {
       return Mismatch("no input matches ", Quoted(shape.pattern),
-                      "; the inputs are: ", Listed(names));
+                      "; the inputs are: ", internal::QuotedList(names));
     }
     for (const size_t i : matched) GRAFT_RETURN_IF_ERROR(Apply(shape, i));
     return absl::OkStatus();
@@ -311,11 +285,8 @@ absl::Status InputShapes::AddShape(std::string_view spec) {
     if (dims.back() != (dims[open] == '[' ? ']' : ')')) {
       return Invalid(Quoted(spec), " does not end with the bracket that closes its dims");
     }
-    std::string name(Trimmed(dims.substr(0, open)));
-    absl::AsciiStrToLower(&name);
-    const std::optional<ElementType> element = ElementTypeNamed(name == "float32"   ? "float"
-                                                                : name == "float64" ? "double"
-                                                                                    : name);
+    const std::string_view name = Trimmed(dims.substr(0, open));
+    const std::optional<ElementType> element = internal::ElementTypeAsTyped(name);
     if (!element && !name.empty()) return Invalid(Quoted(name), " is not an element type");
     shape.element = element.value_or(ElementType::kUndefined);
     dims = dims.substr(open + 1, dims.size() - open - 2);

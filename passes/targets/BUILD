@@ -6,7 +6,7 @@ graft_library(
     name = "op_list",
     srcs = ["op_list.cc"],
     hdrs = ["op_list.h"],
-    implementation_deps = ["@abseil-cpp//absl/strings"],
+    implementation_deps = ["//passes/common:names"],
     deps = ["//ir"],
 )
 

@@ -1,20 +1,18 @@
 #include "graft/passes/targets/op_list.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "graft/ir/model.h"
 #include "graft/ir/strings.h"
+#include "graft/passes/common/names.h"
 
 namespace graft {
 namespace {
 
 constexpr size_t kMaxNotices = 10;
 constexpr size_t kMaxSearches = 100;
-constexpr size_t kMaxSlips = 3;
-constexpr size_t kMaxComparedSize = 128;
+constexpr size_t kMinBeginning = 4;
 
 void AppendSpellings(std::string_view domain, std::string_view type,
                      std::vector<std::string>& spellings) {
@@ -25,45 +23,15 @@ void AppendSpellings(std::string_view domain, std::string_view type,
   }
 }
 
-// How many letters are added, dropped, changed or swapped with the next, whatever their case.
-size_t CountSlips(std::string_view a, std::string_view b) {
-  const auto same = [&](size_t i, size_t j) {
-    return absl::ascii_tolower(a[i - 1]) == absl::ascii_tolower(b[j - 1]);
-  };
-  std::vector<size_t> older(b.size() + 1);
-  std::vector<size_t> old(b.size() + 1);
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    older.swap(old);
-    old.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (same(i, j) ? 0 : 1)});
-      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
 // Empty if none is near. A name that `entry` only begins, as "BatchNorm" does, is the last resort.
 std::string_view Nearest(std::string_view entry, const std::vector<std::string>& names) {
-  if (entry.size() > kMaxComparedSize) return {};
-  size_t least = std::min(entry.size() / 3, kMaxSlips) + 1;
-  std::string_view nearest;
-  for (const std::string_view name : names) {
-    if (nearest.empty() && entry.size() > kMaxSlips && name.substr(0, entry.size()) == entry) {
-      nearest = name;
-    }
-    if (name.size() >= entry.size() + least || entry.size() >= name.size() + least) continue;
-    if (const size_t slips = CountSlips(entry, name); slips < least) {
-      least = slips;
-      nearest = name;
-    }
+  const std::vector<std::string_view> views(names.begin(), names.end());
+  const std::vector<std::string_view> near = internal::NearNames(entry, views);
+  if (!near.empty()) return near[0];
+  for (const std::string_view name : views) {
+    if (entry.size() >= kMinBeginning && name.substr(0, entry.size()) == entry) return name;
   }
-  return nearest;
+  return {};
 }
 
 }  // namespace

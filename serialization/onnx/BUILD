@@ -50,3 +50,17 @@ graft_library(
         "//serialization/wire",
     ],
 )
+
+graft_library(
+    name = "editing",
+    srcs = ["editing.cc"],
+    hdrs = ["editing.h"],
+    implementation_deps = [
+        ":onnx",
+        ":schema",
+        "//ir:access",
+        "//ir:rider_contents",
+    ],
+    visibility = ["//passes:__pkg__"],
+    deps = ["//ir"],
+)

@@ -116,9 +116,24 @@ bool DataFolder::IsModelAt(const std::string& path) const {
   return FileNameOf(path) == FileNameOf(model_path_) && IsAt(FolderOf(path));
 }
 
-bool DataFolder::Needs(FileId file) const {
-  return std::any_of(files_.begin(), files_.end(),
-                     [&](const auto& entry) { return entry.second->id() == file; });
+bool DataFolder::IsModel(FileId file) const {
+  return model_id_ == file || std::any_of(parts_.begin(), parts_.end(),
+                                          [&](const auto& part) { return part->IsModel(file); });
+}
+
+bool DataFolder::has_files() const {
+  return !files_.empty() || std::any_of(parts_.begin(), parts_.end(),
+                                        [](const auto& part) { return part->has_files(); });
+}
+
+std::vector<const DataFolder*> DataFolder::Needing(FileId file) const {
+  std::vector<const DataFolder*> needing;
+  const auto is_file = [&](const auto& entry) { return entry.second->id() == file; };
+  if (std::any_of(files_.begin(), files_.end(), is_file)) needing.push_back(this);
+  for (const std::shared_ptr<const DataFolder>& part : parts_) {
+    for (const DataFolder* each : part->Needing(file)) needing.push_back(each);
+  }
+  return needing;
 }
 
 std::shared_ptr<const DataFile> DataFolder::Find(std::string_view location) {

@@ -10,6 +10,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -61,15 +63,18 @@ class DataFolder {
   const std::string& model_path() const { return model_path_; }
   // `status` with the model's path in front.
   absl::Status Blame(const absl::Status& status) const;
-  bool IsModel(FileId file) const { return model_id_ == file; }
+  bool IsModel(FileId file) const;
   bool IsAt(std::string_view folder) const;
   // Whether `path` is the very name that the model came from. Replacing another link to the same
   // file would leave the model there.
   bool IsModelAt(const std::string& path) const;
 
-  bool has_files() const { return !files_.empty(); }
-  // Whether the model, as it was loaded, refers to `file`. O(files).
-  bool Needs(FileId file) const;
+  // For a model that was joined from others, and has no path: their files count as its own.
+  void Include(std::shared_ptr<const DataFolder> part) { parts_.push_back(std::move(part)); }
+
+  bool has_files() const;
+  // This or its parts: those whose model, as it was loaded, refers to `file`. O(files).
+  std::vector<const DataFolder*> Needing(FileId file) const;
 
  private:
   std::shared_ptr<const DataFile> Find(std::string_view location);
@@ -82,6 +87,7 @@ class DataFolder {
   std::string real_folder_;  // of the file that it leads to. Both end in a slash.
   std::shared_ptr<DataFile::OpenFiles> open_files_;
   std::map<std::string, std::shared_ptr<const DataFile>, std::less<>> files_;
+  std::vector<std::shared_ptr<const DataFolder>> parts_;
 };
 
 // What Model::origin holds.

@@ -11,6 +11,7 @@ graft_library(
         "//ops/eval:evaluate",
         "//ops/views",
         "//passes:rewriter",
+        "//passes/common:constant_pool",
         "//passes/rules:families",
         "//passes/rules/common",
     ],
