@@ -56,6 +56,8 @@ graft_library(
         "files.h",
         "json.cc",
         "json.h",
+        "pair_flags.cc",
+        "pair_flags.h",
         "part_files.cc",
         "part_files.h",
         "pass_flags.cc",
@@ -66,6 +68,9 @@ graft_library(
     ],
     hdrs = ["verbs/list.h"],
     implementation_deps = [
+        "//io:npy",
+        "//passes:compose",
+        "//passes:edit",
         "//passes/cost:summary",
         "//passes/engine:pass_names",
         "//serialization/files",

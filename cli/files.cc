@@ -51,6 +51,12 @@ absl::StatusOr<std::unique_ptr<Model>> Input::Load(const std::string& path,
   return model;
 }
 
+absl::StatusOr<std::unique_ptr<Model>> Input::LoadUnchanged(const std::string& path) const {
+  LoadOptions options;
+  options.trust_external_paths = options_.trust_external_paths;
+  return graft::Load(path, options);
+}
+
 absl::Status Input::Blame(const absl::Status& status) const {
   if (IsUsageError(status)) return status;
   return Within(path_ == "-" ? "standard input" : path_, status);

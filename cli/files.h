@@ -31,6 +31,8 @@ class Input {
   // A second model, under the same flags.
   absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& path,
                                               const std::string& init_net) const;
+  // A second model, which is an ONNX one and keeps its shapes.
+  absl::StatusOr<std::unique_ptr<Model>> LoadUnchanged(const std::string& path) const;
 
   Command& command() const { return command_; }
   const std::string& path() const { return path_; }

@@ -2,8 +2,6 @@
 
 #include "graft/io/npy.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -125,7 +123,7 @@ std::shared_ptr<Buffer> Normalized(std::string_view stored, const Header& header
 }  // namespace
 
 absl::StatusOr<const Tensor*> LoadNpy(const std::string& path, Model& model) {
-  GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path, O_NONBLOCK));
+  GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
   if (!file.is_regular()) return Invalid(Printable(path), ": it is not a regular file");
   std::string bytes(std::min(file.size(), kMaxHeaderBytes), '\0');
   GRAFT_RETURN_IF_ERROR(file.Read(0, bytes.size(), bytes.data()));

@@ -15,7 +15,12 @@ graft_library(
     hdrs = glob(["*.h"]),
     exceptions = True,
     tags = ["manual"],
-    implementation_deps = ["//ir:access"],
+    implementation_deps = [
+        "//io:npy",
+        "//ir:access",
+        "//passes:compose",
+        "//passes:edit",
+    ],
     deps = [
         "//io",
         "//ir",

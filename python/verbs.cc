@@ -10,10 +10,13 @@
 #include <vector>
 
 #include "graft/io/io.h"
+#include "graft/io/npy.h"
 #include "graft/ir/clone.h"
 #include "graft/ir/verify.h"
+#include "graft/passes/compose.h"
 #include "graft/passes/convert_opset.h"
 #include "graft/passes/cost.h"
+#include "graft/passes/edit.h"
 #include "graft/passes/infer_shapes.h"
 #include "graft/passes/inline.h"
 #include "graft/passes/optimize.h"
@@ -210,6 +213,81 @@ Datum RunExtract(Session& session, const Datum& keywords) {
   return Datum::Dict({{"model", Check(Extract(session.CheckedModel(), options))}});
 }
 
+std::vector<std::pair<std::string, std::string>> PairsOf(const Datum& list) {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (const Datum& pair : list.List()) {
+    if (pair.List().size() != 2) throw Refusal();
+    pairs.emplace_back(pair.items[0].String(), pair.items[1].String());
+  }
+  return pairs;
+}
+
+EditOptions::Binding BindingOf(const Datum& given, Session& arrays) {
+  EditOptions::Binding binding = {given["pattern"].String()};
+  const Datum& value = given["value"];
+  if (given["kind"].String() == "literal") {
+    binding.literal = value.String();
+  } else if (given["kind"].String() == "file") {
+    const absl::StatusOr<const Tensor*> tensor = LoadNpy(value.String(), arrays.model());
+    CheckFile(tensor.status());
+    binding.tensor = *tensor;
+  } else {
+    const std::vector<Datum>& parts = value.List();
+    std::vector<int64_t> dims;
+    for (const Datum& dim : parts.at(1).List()) dims.push_back(dim.Int());
+    const std::vector<std::string> strings = parts.at(2).Strings();
+    binding.tensor =
+        &arrays.NewTensor({static_cast<int>(parts.at(0).Int()), dims,
+                           Texts(strings.begin(), strings.end()), parts.at(3).String()});
+  }
+  return binding;
+}
+
+Datum RunEdit(Session& session, const Datum& keywords) {
+  session.RequireOnnx();
+  Session arrays(std::make_unique<Model>());
+  EditOptions options;
+  options.renames = PairsOf(keywords["rename"]);
+  options.add_outputs = keywords["add_outputs"].Strings();
+  options.remove_outputs = keywords["remove_outputs"].Strings();
+  options.order_inputs = keywords["order_inputs"].Strings();
+  for (const Datum& given : keywords["bind"].List()) {
+    options.bindings.push_back(BindingOf(given, arrays));
+  }
+  options.port_types = PairsOf(keywords["port_type"]);
+  options.metadata = PairsOf(keywords["metadata"]);
+  options.name_nodes = keywords["name_nodes"].Bool();
+  options.strip = keywords["strip"].Bool();
+  return Datum::Dict({{"notices", Check(Edit(session.CheckedModel(), options)).notices}});
+}
+
+Datum RunCompose(Session& session, const Datum& keywords) {
+  const ComposeOptions options = {PairsOf(keywords["connect"])};
+  Composition joined =
+      Check(Compose(session.CheckedModel(), keywords["second"].OtherModel(), options));
+  const Datum counts =
+      Datum::Dict({{"connections", joined.num_connections}, {"shared_bytes", joined.shared_bytes}});
+  return Datum::Dict(
+      {{"model", std::move(joined.model)}, {"counts", counts}, {"notices", joined.notices}});
+}
+
+// Sets the fields that are given, and returns all.
+Datum RunInfo(Session& session, const Datum& keywords) {
+  ModelInfo& info = session.model().info();
+  for (const std::string& field : keywords.keys) {
+    session.RequireOnnx();
+    const Datum& value = keywords[field];
+    if (field == "doc_string") info.doc_string = value.String();
+    if (field == "model_version") info.model_version = value.Int();
+    if (field != "without_metadata") continue;
+    const auto is_removed = [&](const Property& entry) { return entry.key == value.String(); };
+    info.metadata.erase(std::remove_if(info.metadata.begin(), info.metadata.end(), is_removed),
+                        info.metadata.end());
+  }
+  return Datum::Dict({{"doc_string", info.doc_string.value_or("")},
+                      {"model_version", info.model_version.value_or(0)}});
+}
+
 Datum ListOf(const std::vector<Part::Port>& ports) {
   std::vector<Datum> list;
   list.reserve(ports.size());
@@ -286,12 +364,15 @@ constexpr std::pair<std::string_view, Datum (*)(Session&, const Datum&)> kVerbs[
     {"bounds", RunBounds},
     {"change_precision", RunChangePrecision},
     {"check", RunCheck},
+    {"compose", RunCompose},
     {"convert_opset", RunConvertOpset},
     {"cost", RunCost},
     {"diff", RunDiff},
+    {"edit", RunEdit},
     {"extract", RunExtract},
     {"fix_inputs", RunFixInputs},
     {"infer_shapes", RunInferShapes},
+    {"info", RunInfo},
     {"inline", RunInline},
     {"inline_selected", RunInlineSelected},
     {"optimize", RunOptimize},

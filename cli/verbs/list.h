@@ -13,9 +13,11 @@ namespace graft::cli {
 
 absl::Status RunBounds(Command& command);
 absl::Status RunCheck(Command& command);
+absl::Status RunCompose(Command& command);
 absl::Status RunConvert(Command& command);
 absl::Status RunCost(Command& command);
 absl::Status RunDiff(Command& command);
+absl::Status RunEdit(Command& command);
 absl::Status RunExtract(Command& command);
 absl::Status RunInfer(Command& command);
 absl::Status RunInfo(Command& command);
@@ -43,6 +45,8 @@ inline constexpr Verb kVerbs[] = {
     {"info", RunInfo, "Summarize a model: inputs, outputs, operators, weights"},
     {"cost", RunCost, "Count multiply-adds, parameters and memory"},
     {"check", RunCheck, "Check that a model is well formed"},
+    {"edit", RunEdit, "Rename, add, remove, bind or retype inputs and outputs"},
+    {"compose", RunCompose, "Join two models into one"},
     {"extract", RunExtract, "Cut out the model between named values"},
     {"partition", RunPartition, "Gather what an accelerator supports into parts"},
     {"bounds", RunBounds, "Give each value's largest shape, as JSON"},

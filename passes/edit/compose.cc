@@ -22,6 +22,7 @@
 namespace graft {
 namespace {
 
+using internal::ForEachValue;
 using internal::Joint;
 
 absl::Status CheckComposable(const Model& model) {

@@ -1,6 +1,5 @@
 #include "graft/passes/edit.h"
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string_view>

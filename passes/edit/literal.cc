@@ -24,7 +24,11 @@ class RepeatedBlob final : public Blob {
   explicit RepeatedBlob(std::string_view element) : element_(element) {}
 
   absl::Status Read(uint64_t offset, absl::Span<char> out) const override {
-    for (char& byte : out) byte = element_[offset++ % element_.size()];
+    size_t filled = std::min(element_.size(), out.size());
+    for (size_t i = 0; i < filled; ++i) out[i] = element_[(offset + i) % element_.size()];
+    for (; filled < out.size(); filled *= 2) {
+      std::copy_n(out.data(), std::min(filled, out.size() - filled), out.data() + filled);
+    }
     return absl::OkStatus();
   }
 

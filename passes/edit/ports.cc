@@ -179,7 +179,6 @@ class PortEditor {
         const Type* declared = value.declared_type();
         graph_.AddOutput(&value, name,
                          value.is_input() ? declared : speller.Declare(value.type(), declared));
-        if (!value.is_input()) value.set_declared_type(nullptr);  // The port declares it.
       }
     }
     return absl::OkStatus();

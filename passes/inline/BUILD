@@ -26,6 +26,7 @@ graft_library(
     implementation_deps = ["//ir:access"],
     visibility = [
         "//passes:__pkg__",
+        "//passes/edit:__pkg__",
         "//passes/opset:__pkg__",
     ],
     deps = [

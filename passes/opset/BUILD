@@ -35,7 +35,10 @@ graft_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/types:span",
     ],
-    visibility = ["//passes:__pkg__"],
+    visibility = [
+        "//passes:__pkg__",
+        "//passes/edit:__pkg__",
+    ],
     deps = [
         "//ir",
         "//ops:registry",

@@ -7,13 +7,13 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Union
 
 from graft import _native
 from graft._arguments import explained, explained_methods
 from graft._arguments import listed as _names
 from graft._cost import Cost, cost_of
+from graft._editing import Metadata, constant
 from graft._errors import Error, ParseError, TooLargeError
 from graft._ir import Function, Graph
 from graft._target import Target, described
@@ -144,9 +144,25 @@ class Model:
         _native.set_ir_version(self._session, version)
 
     @property
-    def metadata(self) -> Mapping[str, str]:
-        """Read-only. To change it, assign a whole mapping."""
-        return MappingProxyType(dict(_native.metadata(self._session)))
+    def doc_string(self) -> str:
+        return str(self._run("info")["doc_string"])
+
+    @doc_string.setter
+    def doc_string(self, text: str) -> None:
+        self._run("info", doc_string=text)
+
+    @property
+    def model_version(self) -> int:
+        return int(self._run("info")["model_version"])
+
+    @model_version.setter
+    def model_version(self, version: int) -> None:
+        self._run("info", model_version=version)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """A copy whose changes go to the model too. Assigning a mapping replaces all entries."""
+        return Metadata(dict(_native.metadata(self._session)), self._set_metadata)
 
     @metadata.setter
     def metadata(self, entries: Mapping[str, str]) -> None:
@@ -295,6 +311,49 @@ class Model:
         )
         return self._reported(report, parts)
 
+    def edit(
+        self,
+        *,
+        rename: Mapping[str, str] | None = None,
+        add_outputs: Names = (),
+        remove_outputs: Names = (),
+        order_inputs: Names = (),
+        bind: Mapping[str, object] | None = None,
+        port_type: Mapping[str, str] | None = None,
+        metadata: Mapping[str, str] | None = None,
+        name_nodes: bool = False,
+        strip: bool = False,
+    ) -> Model:
+        """As `graft edit`: makes all the edits or, after an error, none.
+
+        A value of `bind` is an array, a number, a list, a literal's text, or a .npy file's path.
+        """
+        report = self._run(
+            "edit",
+            rename=list((rename or {}).items()),
+            add_outputs=_names(add_outputs),
+            remove_outputs=_names(remove_outputs),
+            order_inputs=_names(order_inputs),
+            bind=[{"pattern": name, **constant(value)} for name, value in (bind or {}).items()],
+            port_type=list((port_type or {}).items()),
+            metadata=list((metadata or {}).items()),
+            name_nodes=name_nodes,
+            strip=strip,
+        )
+        return self._reported(report)
+
+    def compose(
+        self, second: Model, connect: Mapping[str, str] | Iterable[tuple[str, str]] = ()
+    ) -> Model:
+        """As `graft compose`: a new model in which this one feeds `second`. Both stay.
+
+        `connect` pairs an output of this model with an input of `second`; by default, equal names.
+        """
+        pairs = list(connect.items() if isinstance(connect, Mapping) else connect)
+        made = self._run("compose", second=_native.copy(second._session), connect=pairs)
+        folders = [folder for folder in (self._folder, second._folder) if folder]
+        return Model(made["model"], folders)._reported(made)
+
     def extract(self, inputs: Names = (), outputs: Names = ()) -> Model:
         """A new model that computes the named outputs from the named inputs. This one stays."""
         made = self._run("extract", inputs=_names(inputs), outputs=_names(outputs))
@@ -407,6 +466,13 @@ class Model:
     def _run(self, verb: str, /, **keywords: object) -> dict[str, Any]:
         """The verbs and their keywords are in python/verbs.cc."""
         return _native.run(self._session, verb, keywords)
+
+    def _set_metadata(self, key: str, value: str | None) -> None:
+        if value is None:
+            self._run("info", without_metadata=key)
+        else:
+            report = self.report
+            self.edit(metadata={key: value}).report = report
 
     def _check(
         self, data: bool, ops: Sequence[str] = (), opset: int | None = None, static: bool = False

@@ -14,8 +14,8 @@ def test_an_unknown_attribute_cannot_be_assigned(model):
     node = model.graph.nodes[0]
     parts = [model, model.graph, node, node.output, node.attributes, node.output.uses[0]]
     for part in (*parts, model.functions[0], model.report):
-        with pytest.raises(AttributeError, match="doc_string"):
-            part.doc_string = "lost"
+        with pytest.raises(AttributeError, match="docstring"):
+            part.docstring = "lost"
     assert weakref.ref(model)() is model
 
 
