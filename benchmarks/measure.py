@@ -24,11 +24,11 @@ class Usage(NamedTuple):
         return self.user + self.system
 
 
-def measure(*command: str | Path) -> Usage:
+def measure(*command: str | Path, cpu_seconds: int = MAX_CPU_SECONDS) -> Usage:
     """Raises RuntimeError if the command fails, or runs out of time."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     # A child of Python would count Python's memory in its peak.
-    meter = ["prlimit", f"--cpu={MAX_CPU_SECONDS}", "/usr/bin/time", "-f%M"]
+    meter = ["prlimit", f"--cpu={cpu_seconds}", "/usr/bin/time", "-f%M"]
     done = subprocess.run([*meter, *command], capture_output=True, text=True)
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     messages, _, kib = done.stderr.strip().rpartition("\n")

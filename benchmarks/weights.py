@@ -18,8 +18,7 @@ import onnx
 from hostile import model
 from measure import MIB, measure
 
-# What a run may hold besides the weights that it rewrites.
-SPARE = 200 * MIB
+MAX_PEAK = 100 * MIB
 WIDTH = 2048
 
 
@@ -35,14 +34,15 @@ class Draft:
         self.size = self.rewritten = 0
 
     def weight(self, *dims: int, is_rewritten: bool = False) -> str:
-        index = len(self.constants)
-        data = self.noise[index : index + math.prod(dims)]
+        index, count = len(self.constants), math.prod(dims)
         with open(self.folder / "w.bin", "ab") as file:
-            file.write(data.data)
-        place = f'"location": "w.bin", "offset": "{self.size}", "length": "{data.nbytes}"'
+            for done in range(0, count, WIDTH * WIDTH):
+                file.write(self.noise[index : index + min(count - done, WIDTH * WIDTH)].data)
+        size = count * self.dtype.itemsize
+        place = f'"location": "w.bin", "offset": "{self.size}", "length": "{size}"'
         self.constants.append(f"{self.element}{list(dims)} w{index} = [{place}]")
-        self.size += data.nbytes
-        self.rewritten += data.nbytes if is_rewritten else 0
+        self.size += size
+        self.rewritten += size if is_rewritten else 0
         return f"w{index}"
 
     def layer(self, nodes: str) -> None:
@@ -148,7 +148,7 @@ def holds(graft: str, case: str, folder: Path) -> bool:
     measure(graft, "check", target)
     if grows:
         check_widened(draft, target)
-    is_good = usage.peak_bytes <= draft.rewritten + SPARE
+    is_good = usage.peak_bytes <= MAX_PEAK
     print(
         f"{case:18} {draft.size // MIB:5} MiB, {draft.rewritten // MIB:5} rewritten: peak "
         f"{usage.peak_bytes // MIB:5} MiB, {usage.user:.2f} s in graft, {usage.system:.2f} s in "

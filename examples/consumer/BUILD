@@ -81,6 +81,12 @@ graft_optimize(
     storage = "embedded",
 )
 
+graft_optimize(
+    name = "bert_int4",
+    src = ":bert",
+    flags = ["--quantize=int4"],
+)
+
 graft_partition(
     name = "bert_cut",
     src = ":bert",

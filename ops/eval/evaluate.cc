@@ -355,8 +355,10 @@ EvalOutcome Evaluate(const Node& node, const OpSchema& schema,
     evaluation.Decline(eval::kUndefined);
   } else if (schema.evaluator != nullptr) {
     evaluation.Run(schema.evaluator);
-  } else if (const Tensor* lazy = eval::LazyResultOf(node, inputs, limits.bytes)) {
-    return {nullptr, {lazy}, lazy->byte_size()};
+  } else if (const Tensor* lazy = eval::LazyResultOf(node, schema.since_version, inputs,
+                                                     std::min(limits.bytes, limits.steps))) {
+    // The work is only put off, so it counts: a step for each byte.
+    return {nullptr, {lazy}, lazy->byte_size(), lazy->byte_size()};
   } else if (const Kernel* kernel = FindKernel(node.op())) {
     evaluation.Run(*kernel);
   } else {

@@ -88,6 +88,28 @@ class MissingFile final : public Blob {
   }
 };
 
+TEST_F(EvaluateTest, LayoutTypeAndChannelsOfAWeightAreFoldedLazily) {
+  const Tensor& weight = Counting({8, 20, 30}, ElementType::kFloat);
+  const Tensor& factors = Counting({20, 1}, ElementType::kFloat);
+  const EvalOutcome scaled = Run(Op::kMul, {&factors, &weight});
+  const EvalOutcome turned = Run(Op::kTranspose, {scaled.results[0]});
+  const Tensor& wide = Cast(*turned.results[0], ElementType::kDouble);
+  for (const Tensor* lazy : {scaled.results[0], turned.results[0], &wide}) {
+    EXPECT_EQ(lazy->resident(), nullptr);
+  }
+  const std::vector<double> got = ElementsOf<double>(wide);
+  for (int i = 0; i < weight.count(); ++i) {
+    const int channel = i / 30 % 20;
+    ASSERT_EQ(got[(i % 30 * 20 + channel) * 8 + i / 600], i * channel);
+  }
+  EXPECT_NE(
+      Run(Op::kMul, {&weight, &Counting({20, 30}, ElementType::kFloat)}).results[0]->resident(),
+      nullptr);
+  EXPECT_STRNE(Run(Op::kMul, {&weight, &Counting({20}, ElementType::kFloat)}).declined, nullptr);
+  EXPECT_STREQ(Run(Op::kTranspose, {&weight}, {}, {100}).declined, kResultTooLarge);
+  EXPECT_STRNE(Run(Op::kTranspose, {&weight}, {}, {1 << 20, 100}).declined, nullptr);
+}
+
 TEST_F(EvaluateTest, HalvesAgreeWithTheScalarConversionsAtEveryValueAndTie) {
   std::vector<uint16_t> all(1 << 16);
   std::iota(all.begin(), all.end(), 0);

@@ -11,9 +11,9 @@
 
 namespace graft::eval {
 
-// The result of a Transpose of a weight, or of a Cast between its float types, if that takes no
-// more than `max_bytes`. Null leaves the node to its evaluator.
-const Tensor* LazyResultOf(const Node& node, absl::Span<const Tensor* const> inputs,
+// The result of a Transpose of a weight, a Cast between its float types or a Mul of its channels,
+// if that takes no more than `max_bytes`. Null leaves the node to its evaluator.
+const Tensor* LazyResultOf(const Node& node, int version, absl::Span<const Tensor* const> inputs,
                            uint64_t max_bytes);
 
 }  // namespace graft::eval

@@ -135,6 +135,16 @@ TEST_F(RecipesTest, TransposesALargeMatrixInTilesWithLongReads) {
   EXPECT_TRUE(FloatsOf(transposed) == PlainlyTransposed(stored->numbers, {4100, 1030}, {1, 0}));
 }
 
+TEST_F(RecipesTest, ReadsAheadOfSmallSteps) {
+  const Tensor& transposed = **Transposed(Stored({100, 2000}), {1, 0});
+  std::string bytes(transposed.byte_size(), '?');
+  for (size_t offset = 0; offset < bytes.size(); offset += 250) {
+    ASSERT_TRUE(transposed.Read(offset, {&bytes[offset], 250}).ok());
+  }
+  EXPECT_LT(stored->reads, 3000U);
+  EXPECT_TRUE(bytes == BytesOf(transposed));
+}
+
 TEST_F(RecipesTest, ScalesEachLayoutAndFindsItsPeaks) {
   for (const ChannelLayout layout :
        {ChannelLayout{1, 1, 6}, {2, 7, 3}, {1, 1400, 6}, {4, 700, 3}}) {

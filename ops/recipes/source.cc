@@ -146,17 +146,27 @@ absl::Status ArrayRecipe::Read(uint64_t offset, absl::Span<char> out) const {
     for (int64_t job = 0; job < num_jobs(); ++job) GRAFT_RETURN_IF_ERROR(Run(job, scratch, copy));
     return absl::OkStatus();
   }
+  const std::lock_guard<std::mutex> lock(mutex_);
+  if (offset != cursor_.next) cursor_ = {offset};
   while (!out.empty()) {
-    const auto first = static_cast<int64_t>(offset) / width();
-    const uint64_t skipped = offset - BytesOf(element_, first);
-    const int64_t count =
-        std::min(DivideUp(static_cast<int64_t>(skipped + out.size()), width()), kTileElements);
-    const Scratch::Lease elements(scratch, BytesOf(element_, count));
-    GRAFT_RETURN_IF_ERROR(Compute(Window::Run(first, count), elements.data(), scratch));
-    const size_t taken = std::min<uint64_t>(BytesOf(element_, count) - skipped, out.size());
-    std::memcpy(out.data(), elements.data() + skipped, taken);
+    if (cursor_.ahead.empty()) {
+      // Reading ahead as much as was read in order keeps the runs in a transposed source long.
+      const uint64_t wanted =
+          std::max<uint64_t>(out.size(), row_length_ > 1 ? cursor_.in_order : 0);
+      const auto first = static_cast<int64_t>(cursor_.next) / width();
+      const uint64_t skipped = cursor_.next - BytesOf(element_, first);
+      const int64_t count = std::min({DivideUp(static_cast<int64_t>(skipped + wanted), width()),
+                                      kTileElements, count_ - first});
+      cursor_.buffer = std::make_unique<Buffer>(BytesOf(element_, count));
+      GRAFT_RETURN_IF_ERROR(Compute(Window::Run(first, count), cursor_.buffer->data(), scratch));
+      cursor_.ahead = {cursor_.buffer->data() + skipped, cursor_.buffer->size() - skipped};
+    }
+    const size_t taken = cursor_.ahead.copy(out.data(), out.size());
     out.remove_prefix(taken);
-    offset += taken;
+    cursor_.ahead.remove_prefix(taken);
+    cursor_.next += taken;
+    cursor_.in_order += taken;
+    if (cursor_.ahead.empty()) cursor_.buffer.reset();
   }
   return absl::OkStatus();
 }

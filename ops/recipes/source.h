@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -116,6 +118,16 @@ class ArrayRecipe : public RecipeBlob, private Recipe {
   int64_t count_;
   int64_t row_length_;
   int depth_;
+
+  // Where the last Read() ended, for a caller that goes through the bytes in small steps.
+  struct Cursor {
+    uint64_t next = 0;
+    uint64_t in_order = 0;
+    std::unique_ptr<Buffer> buffer;
+    std::string_view ahead;
+  };
+  mutable std::mutex mutex_;
+  mutable Cursor cursor_;
 };
 
 // A tensor of `model` that holds `blob`, or its bytes if they are few.

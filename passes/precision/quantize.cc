@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -64,18 +65,11 @@ class Quantizer {
       : model_(model), options_(options), keep_(keep), registry_(registry), report_(report) {}
 
   absl::Status Run() {
-    std::vector<Plan> plans = Survey();
+    GRAFT_ASSIGN_OR_RETURN(std::vector<Plan> plans, Survey());
     GRAFT_ASSIGN_OR_RETURN(const int64_t opset, OpsetFor(plans));
     if (opset > 0) {
       GRAFT_RETURN_IF_ERROR(RaiseOpset(opset));
-      plans = Survey();
-    }
-    for (Plan& plan : plans) {
-      if (plan.weight.obstacle != nullptr) continue;
-      // Under another code, since kNotFound would blame an option for a missing file.
-      if (const absl::Status read = Encode(plan); !read.ok()) {
-        return Invalid("tensor ", Quoted(NameOf(plan.weight)), ": ", MessageOf(read));
-      }
+      GRAFT_ASSIGN_OR_RETURN(plans, Survey());
     }
     const auto stays = std::stable_partition(plans.begin(), plans.end(), [](const Plan& plan) {
       return plan.weight.obstacle == nullptr;
@@ -132,14 +126,25 @@ class Quantizer {
     return matrix;
   }
 
-  std::vector<Plan> Survey() {
+  absl::StatusOr<std::vector<Plan>> Survey() {
     Inference inference(model_, registry_);
     inference.InferAll(model_.graph());
     for (const Function* function : model_.functions()) inference.InferAll(function->body());
     std::vector<Plan> plans;
     for (Weight& weight : FindWeights(model_, options_.quantize_embeddings, keep_)) {
-      const StoredMatrix matrix = weight.obstacle == nullptr ? FormOf(weight) : StoredMatrix();
-      plans.push_back({std::move(weight), matrix});
+      Plan& plan = plans.emplace_back(Plan{std::move(weight)});
+      if (plan.weight.obstacle != nullptr) continue;
+      plan.matrix = FormOf(plan.weight);
+      const auto [entry, is_new] =
+          encodings_.try_emplace({plan.weight.value->constant(), plan.weight.is_transposed,
+                                  plan.matrix.format.bits, plan.matrix.format.order});
+      if (!is_new) {
+        std::tie(plan.tensors, plan.weight.obstacle) = entry->second;
+      } else if (const absl::Status read = Encode(plan); !read.ok()) {
+        // Under another code, since kNotFound would blame an option for a missing file.
+        return Invalid("tensor ", Quoted(NameOf(plan.weight)), ": ", MessageOf(read));
+      }
+      entry->second = {plan.tensors, plan.weight.obstacle};
     }
     return plans;
   }
@@ -287,6 +292,10 @@ class Quantizer {
   const KeepList& keep_;
   const OpRegistry& registry_;
   PrecisionReport& report_;
+  // What Encode gave, so that the survey after raising the opset reads nothing again.
+  absl::flat_hash_map<std::tuple<const Tensor*, bool, int, Order>,
+                      std::pair<recipes::QuantizedMatrix, const char*>>
+      encodings_;
 };
 
 }  // namespace

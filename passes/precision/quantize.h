@@ -14,7 +14,7 @@ namespace graft::precision {
 // kNotFound for options that no model could satisfy.
 absl::Status CheckQuantizing(const PrecisionOptions& options);
 
-// After an error, at most the opset has changed.
+// An error leaves the model as it was.
 absl::Status Quantize(Model& model, const PrecisionOptions& options, const KeepList& keep,
                       const OpRegistry& registry, PrecisionReport& report);
 
