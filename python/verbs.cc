@@ -168,6 +168,7 @@ Datum RunChangePrecision(Session& session, const Datum& keywords) {
   options.quantize_embeddings = keywords["quantize_embeddings"].Bool();
   options.keep_float = keywords["keep_float"].Strings();
   options.target_ops = keywords["target_ops"].Strings();
+  options.target = TargetOf(keywords["target"]);
   const PrecisionReport report = Check(ChangePrecision(session.CheckedModel(), options));
   Datum errors = Datum::Dict();
   uint64_t saved = 0;

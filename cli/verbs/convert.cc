@@ -13,8 +13,7 @@ absl::Status RunConvert(Command& command) {
   ConvertOpsetOptions options;
   command.Switch("--exact", options.exact, "With --opset, keep the results on empty tensors too");
   PrecisionFlags precision(command);
-  std::optional<Target> target;
-  DeclareTarget(command, target);
+  DeclareTarget(command, precision.options.target);
   Input input(command);
   Output output(command);
   command.Example("model.onnx model.onnxtxt");

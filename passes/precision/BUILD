@@ -34,6 +34,7 @@ graft_library(
         "//ops/views",
         "//passes:convert_opset",
         "//passes:ir_version",
+        "//passes/targets:standard",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],
     deps = [

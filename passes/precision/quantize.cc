@@ -19,6 +19,7 @@
 #include "graft/passes/precision/readers.h"
 #include "graft/passes/precision/weights.h"
 #include "graft/passes/targets/op_list.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft::precision {
 namespace {
@@ -92,14 +93,10 @@ class Quantizer {
            (!options_.target || OpList(options_.target->ops).Admits(domain, op));
   }
 
-  bool HasKernel(std::string_view op, ElementType type) const {
-    if (!options_.target || !Admits(kMicrosoftDomain, op)) return false;
-    const std::vector<Target::Kernel>& kernels = options_.target->kernels;
-    return std::any_of(kernels.begin(), kernels.end(), [&](const Target::Kernel& kernel) {
-      return kernel.domain == kMicrosoftDomain && kernel.op == op &&
-             kernel.least_opset <= model_.graph().opset() &&
-             std::count(kernel.types.begin(), kernel.types.end(), type) > 0;
-    });
+  bool CanCreate(std::string_view op, ElementType type) const {
+    return options_.target && Admits(kMicrosoftDomain, op) &&
+           HasKernel(*options_.target, kMicrosoftDomain, op, type, model_.graph().opset())
+               .value_or(false);
   }
 
   StoredMatrix FormOf(const Weight& weight) const {
@@ -113,10 +110,10 @@ class Quantizer {
     format.bits = options_.quantize == Quantization::kInt4 ? 4 : 8;
     format.block_size = options_.block_size.value_or(kDefaultBlockSize);
     // GatherBlockQuantized knows no padding, of the codes or of the zero points.
-    const bool table_packs = HasKernel(kGatherBlockQuantized, ElementType::kUint8) &&
+    const bool table_packs = CanCreate(kGatherBlockQuantized, ElementType::kUint8) &&
                              matrix.element != ElementType::kBfloat16 &&
                              matrix.rows % (format.block_size * 8 / format.bits) == 0;
-    if (matrix.has_blocks && (weight.products.empty() || HasKernel(kMatMulNBits, matrix.element)) &&
+    if (matrix.has_blocks && (weight.products.empty() || CanCreate(kMatMulNBits, matrix.element)) &&
         (weight.lookups.empty() || table_packs)) {
       format.order = Order::kPackedColumns;
     } else if (!weight.lookups.empty()) {

@@ -258,6 +258,7 @@ class Model:
         quantize_embeddings: bool = False,
         keep_float: Names = (),
         target_ops: Names = (),
+        target: str | Target = "standard",
     ) -> Model:
         """As `--quantize`, which changes the results. Call it after `optimize`."""
         report = self._run(
@@ -267,6 +268,7 @@ class Model:
             quantize_embeddings=quantize_embeddings,
             keep_float=_names(keep_float),
             target_ops=_names(target_ops),
+            target=described(target),
         )
         return self._reported(report)
 
