@@ -68,6 +68,11 @@ class CostTest(CommandTest):
             fixed = self.graft("cost", model, "--json", "--dim", "batch=3,sequence=7").out
             self.assertEqual(json.loads(fixed)["macs"], eval(formula, {"batch": 3, "sequence": 7}))
 
+    def test_a_mask_that_is_cut_to_length_leaves_the_formula_short(self):
+        graph = """g (float[n] x, float[total] mask) => (float[] y) <int64[1] zero = {0}> {
+          n = Shape(x) cut = Slice(mask, zero, n) sum = Add(x, cut) y = MatMul(sum, sum) }"""
+        self.assertEqual(self.cost(graph)["macs"], "n")
+
     def test_weights_and_memory(self):
         graph = """g (float[n,2] x) => (float[] y)
           <float[2,2] w = {1,2,3,4}, int64[1] s = {-1}, float half = {0.5}> {

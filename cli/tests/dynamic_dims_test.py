@@ -10,7 +10,7 @@ FLAT = "g (float[1,2,3] x) => (float[1,6] y) <int64[2] s = {1,-1}> { y = Reshape
 class DynamicDimsTest(CommandTest):
     def convert(self, graph, shape, status=0):
         flags = ("--input-shape", f"x:{shape}")
-        return self.graft("convert", self.model(graph), "out.onnx", *flags, status=status).err
+        return self.graft("convert", "-q", self.model(graph), "out.onnx", *flags, status=status).err
 
     def output_shape(self):
         self.graft("check", "out.onnx")
@@ -18,7 +18,7 @@ class DynamicDimsTest(CommandTest):
 
     def test_the_outputs_declare_the_new_dim(self):
         for given, declared in (("n", "n"), ("-1", "batch"), ("4", 4), ("?", 1)):
-            self.assertNotIn("warning", self.convert(FLAT, f"{given},2,3"))
+            self.assertEqual(self.convert(FLAT, f"{given},2,3"), "")
             self.assertEqual(self.output_shape(), [declared, 6])
 
     def test_a_folded_export(self):
@@ -33,7 +33,7 @@ class DynamicDimsTest(CommandTest):
             n = Shape<end = 1>(p) r = Constant<value_ints = [2,3]>()
             s = Concat<axis = 0>(n, r) q = Reshape(p, s)
           }"""
-        self.assertNotIn("warning", self.convert(graph, "batch,6"))
+        self.assertEqual(self.convert(graph, "batch,6"), "")
         self.assertEqual(self.output_shape(), ["batch", 2, 3])
         self.assertEqual([self.info("out.onnx")[key] for key in ("functions", "nodes")], [1, 5])
 

@@ -33,6 +33,19 @@ long double EstimateOf(Dim dim) {
   return result;
 }
 
+// Unless a tensor is empty, broadcast(a, min(a, b)) is a. A mask that is cut to length gives that.
+std::optional<Dim> LargerOperand(const DimExpr& expr) {
+  if (expr.kind != Kind::kBroadcast || expr.operands.size() != 2) return std::nullopt;
+  for (const size_t i : {0, 1}) {
+    const DimExpr* other = expr.operands[1 - i].expr();
+    if (other == nullptr || other->kind != Kind::kMin) continue;
+    for (const Dim operand : other->operands) {
+      if (ProvablyEqual(operand, expr.operands[i])) return operand;
+    }
+  }
+  return std::nullopt;
+}
+
 std::string TextOf(long double number) {
   char text[48];
   std::snprintf(text, sizeof text, "%.21Lg", number);
@@ -51,6 +64,8 @@ Formula::Formula(Dim dim) {
     *this = Product(expr->operands);
   } else if (expr->kind == Kind::kSum) {
     for (const Dim operand : expr->operands) *this += operand;
+  } else if (const std::optional<Dim> larger = LargerOperand(*expr)) {
+    *this = *larger;
   } else {
     Add({1, {expr}});
   }

@@ -36,7 +36,7 @@ class Formula {
 
  private:
   struct Term {
-    long double coefficient;  // It cannot overflow, and holds each int64 and half a byte exactly.
+    long double coefficient;              // It may pass int64, or be a fraction of a byte.
     std::vector<const DimExpr*> factors;  // By id. None is a sum or a product.
   };
 
