@@ -111,16 +111,18 @@ Value* ReaderWriter::IntegerProduct(Value* x, const StoredMatrix& matrix, Builde
 Value* ReaderWriter::Product(const Node& reader, Value* x, const StoredMatrix& matrix,
                              Builder& builder) {
   if (!matrix.has_blocks) return IntegerProduct(x, matrix, builder);
+  const Graph& home = matrix.codes->graph();
   if (matrix.is_packed()) {
+    // The 8-bit kernel of onnxruntime 1.26 overlooks zero points that are in an enclosing graph.
+    const bool may_round = matrix.zero_points == nullptr || &home == &reader.graph();
     return AddMicrosoft(
         kMatMulNBits, {x, matrix.codes, matrix.scales, matrix.zero_points},
         {Attribute::Int("K", matrix.rows), Attribute::Int("N", matrix.columns),
-         Attribute::Int("accuracy_level", kInt8Accuracy),
+         Attribute::Int("accuracy_level", may_round ? kInt8Accuracy : 0),
          Attribute::Int("bits", matrix.format.bits), attr::BlockSize(matrix.format.block_size)},
         builder);
   }
   // onnxruntime fails to load a pair that it can fuse, if the codes are in an enclosing graph.
-  const Graph& home = matrix.codes->graph();
   Builder beside_codes = builder;
   for (const Graph* graph = &reader.graph(); graph != &home; graph = graph->parent()) {
     beside_codes.InsertBefore(*graph->owner());

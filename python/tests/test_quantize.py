@@ -32,7 +32,7 @@ NETS = {
     "table": "y = Gather(e, ids)",
     "odd table": "y = Gather(o, ids)",
     "one entry": "y = Gather(o, one)",
-    "tied": "h = Gather(e, ids) u = Transpose(e) y = MatMul(h, u)",
+    "tied": "g = Gather(e, ids) h = Sin(g) u = Transpose(e) y = MatMul(h, u)",
     "odd tied": "h = Gather(o, one) u = Transpose(o) y = MatMul(h, u)",
 }
 
