@@ -64,6 +64,11 @@ class DynamicDimsTest(CommandTest):
                 self.assertRegex(self.convert(graph, new, status=1), f"node 'it' .*{message}")
                 self.assertNotIn("out.onnx", self.files())
 
+    def test_fixed_indices_of_unknown_shape_are_refused(self):
+        graph = """g (float[1,4] x) => (float[] y) <int64[1] s = {-1}> {
+          f = Reshape(x, s) i = lib.Indices() [it] y = Gather(f, i) }"""
+        self.assertRegex(self.convert(graph, "batch,4", status=1), "node 'it' .*its indices")
+
     def test_a_size_in_a_subgraph_is_refused(self):
         graph = """g (float[1,4] x, bool c) => (float[1,4] y) <int64[2] s = {1,4}> {
           y = If(c) <then_branch = a () => (float[1,4] p) { [it] p = Reshape(x, s) },

@@ -115,6 +115,11 @@ void BatchSweep::Visit(Node& node) {
   if (reshapes) return Reshape(node);
   if (const std::optional<AxisLabels> labels = LabelsOf(sweep_, node)) return Align(node, *labels);
   if (node.op() == Op::kOther || sweep_.SchemaOf(node) == nullptr) return Unknown(node);
+  if (node.op() == Op::kGather && KindOf(GatherOp(node).indices()) == Kind::kSame &&
+      !mover_.IsAlone(RowsOf(GatherOp(node).data()))) {
+    return sweep_.Refuse(node, "its indices are made for a batch of ", old_size_,
+                         ", and their shape is unknown");
+  }
   Mix(node, "may mix the samples of a batch");
 }
 
