@@ -46,6 +46,11 @@ absl::Status Dispatch(std::vector<std::string> arguments, const Extensions& exte
   const std::string name = arguments[0];
   if (name == "--help" || name == "-h" || name == "help") return console.Write(Help());
   if (name == "--version") return console.Write(StrCat("graft ", kVersion, "\n"));
+  if (name == "verify") {
+    return UsageError(
+        "verify runs models in onnxruntime, which this program does not hold. The command of the "
+        "Python package has it: pip install 'graft-onnx[verify]'");
+  }
   arguments.erase(arguments.begin());
 
   std::string names;

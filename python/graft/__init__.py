@@ -5,6 +5,7 @@ graft.load("in.onnx").optimize().save("out.onnx")
 
 from graft import inliner, parser, printer, shape_inference
 from graft._cost import Cost, CostRow
+from graft._distance import Distance
 from graft._errors import ErasedError, Error, ParseError
 from graft._ir import Function, Graph, Node, Reference, Use, Value
 from graft._model import Bound, Difference, Model, Part, Port, Report, load, parse
@@ -17,6 +18,7 @@ __all__ = [
     "Cost",
     "CostRow",
     "Difference",
+    "Distance",
     "ErasedError",
     "Error",
     "Function",

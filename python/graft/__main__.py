@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import graft
 
 _NATIVE = os.path.join(os.path.dirname(__file__), "bin", "graft")
+_FLAGS = {
+    "dims": "--dim",
+    "shapes": "--input-shape",
+    "inputs": "--inputs",
+    "max_error": "--max-error",
+    "min_cosine": "--min-cosine",
+}
 
 
 def shape(text: str) -> tuple[str, list[int]]:
@@ -35,6 +42,20 @@ def _read_inputs(path: str | None) -> dict[str, object]:
         return dict(arrays)
 
 
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _table(distances: Mapping[str, graft.Distance]) -> str:
+    rows = [("output", "largest error", "relative error", "cosine")]
+    rows += [
+        (_printable(name), f"{largest:.3g}", f"{relative:.3g}", f"{cosine:.6f}")
+        for name, (largest, relative, cosine) in distances.items()
+    ]
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(f"{a:<{width}}  {b:>13}  {c:>14}  {d:>9}" for a, b, c, d in rows)
+
+
 def _verify(arguments: Sequence[str]) -> int:
     import argparse
 
@@ -58,6 +79,8 @@ def _verify(arguments: Sequence[str]) -> int:
     add("--seed", metavar="N", type=int, default=0, help="default: 0")
     add("--rtol", metavar="X", type=float, help="default: 2e-4, or 2e-2 for float16")
     add("--atol", metavar="X", type=float, help="default: rtol times the largest element")
+    add("--max-error", metavar="X", type=float, help="judge floats by their relative error")
+    add("--min-cosine", metavar="X", type=float, help="judge floats by their cosine")
     options = parser.parse_args(arguments)
     try:
         verdict = graft.verify(
@@ -70,14 +93,18 @@ def _verify(arguments: Sequence[str]) -> int:
             seed=options.seed,
             rtol=options.rtol,
             atol=options.atol,
+            max_error=options.max_error,
+            min_cosine=options.min_cosine,
         )
     except ModuleNotFoundError as error:
         sys.exit(f"graft: verify needs {error.name}: pip install 'graft-onnx[verify]'")
     except (ValueError, OSError) as error:
-        sys.exit(
-            "graft: "
-            + "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(error))
-        )
+        message = str(error)
+        for keyword, flag in _FLAGS.items():
+            message = message.replace(f"`{keyword}`", flag)
+        sys.exit("graft: " + "\n".join(map(_printable, message.split("\n"))))
+    if verdict.distances:
+        print(_table(verdict.distances))
     print(verdict)
     return 0 if verdict else 1
 

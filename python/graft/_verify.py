@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graft._arguments import explained
+from graft._distance import Distance, distance, worst
 from graft._errors import Error
 from graft._ir import Value
 from graft._model import Model, PathName, load
@@ -17,17 +20,22 @@ if TYPE_CHECKING:
     import onnx
 
 _DEFAULT_DIM = 2
+_MAX_DIM_TRIALS = 16
 # Inner values fetched in one run, which bounds the memory of the search for a difference.
 _PROBES_PER_RUN = 256
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """True if the models agree. Otherwise `value` names the first value that differs."""
+    """True if the models agree. Otherwise `value` names the first value that differs.
+
+    `distances` has, for each numeric output, the worst figures of all runs.
+    """
 
     ok: bool
     message: str
     value: str | None = None
+    distances: Mapping[str, Distance] = field(default_factory=dict, compare=False, repr=False)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -45,6 +53,8 @@ def runtime_inputs(model: Model) -> list[Value]:
 class _Tolerance(NamedTuple):
     rtol: float | None
     atol: float | None
+    max_error: float | None
+    min_cosine: float | None
 
     def difference(self, a: Any, b: Any) -> str | None:
         """How two results differ; None if they do not."""
@@ -57,6 +67,9 @@ class _Tolerance(NamedTuple):
                 return f"it has {len(a)} elements against {len(b)}"
             return next(filter(None, map(self.difference, a, b)), None)
         a, b = np.asarray(a), np.asarray(b)
+        has_threshold = self.max_error is not None or self.min_cosine is not None
+        if has_threshold and a.dtype.kind == b.dtype.kind == "f" and (found := distance(a, b)):
+            return self._excess(found)
         if (a.dtype, a.shape) != (b.dtype, b.shape):
             return f"it is {a.dtype}{list(a.shape)} against {b.dtype}{list(b.shape)}"
         if a.dtype.kind in "fc":
@@ -73,6 +86,24 @@ class _Tolerance(NamedTuple):
             f"{wrong.sum()} of {a.size} elements differ; at {list(at)}, {a[at]!s} against {b[at]!s}"
         )
 
+    def _excess(self, found: Distance) -> str | None:
+        if self.max_error is not None and found.relative_error > self.max_error:
+            return f"the relative error is {found.relative_error:.3g}, above {self.max_error:g}"
+        if self.min_cosine is not None and found.cosine < self.min_cosine:
+            return f"the cosine is {found.cosine:.6f}, below {self.min_cosine:g}"
+        return None
+
+
+def _as_taken(data: Any, port: Value) -> Any:
+    """Floats in the input's own width, which `convert_ports` may have changed."""
+    if (
+        hasattr(data, "astype")
+        and port.dtype is not None
+        and data.dtype.kind == port.dtype.kind == "f"
+    ):
+        return data.astype(port.dtype, copy=False)
+    return data
+
 
 class _Subject:
     """One of the two models. A file goes to onnxruntime as it is, not as graft reads it."""
@@ -80,12 +111,12 @@ class _Subject:
     def __init__(self, source: Any, label: str, scratch: str, custom_lib: str | None) -> None:
         self.model = source.to_onnx() if isinstance(source, Model) else load(source)
         is_path = isinstance(source, (str, os.PathLike))
-        self._label = os.fspath(source) if is_path else f"the {label} model"
+        self.label = os.fspath(source) if is_path else f"the {label} model"
         self._scratch = os.path.join(scratch, f"{label}.onnx")
         self._custom_lib = custom_lib
         self._saved: Model | None = None
-        is_binary = is_path and self._label.lower().endswith((".onnx", ".pb"))
-        self._session = self._open(self._label if is_binary else self._copy())
+        is_binary = is_path and self.label.lower().endswith((".onnx", ".pb"))
+        self._session = self._open(self.label if is_binary else self._copy())
 
     def run(self, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
         return self._run(self._session, feed, names)
@@ -126,14 +157,16 @@ class _Subject:
                 options.register_custom_ops_library(self._custom_lib)
             return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its exceptions have no closer base.
-            raise Error(f"onnxruntime cannot load {self._label}: {error}") from None
+            raise Error(f"onnxruntime cannot load {self.label}: {error}") from None
 
     def _run(self, session: Any, feed: Mapping[str, Any], names: Sequence[str]) -> list[Any]:
-        taken = {value.name for value in self.model.graph.inputs}
+        taken = {
+            v.name: _as_taken(feed[v.name], v) for v in self.model.graph.inputs if v.name in feed
+        }
         try:
-            return session.run(list(names), {k: v for k, v in feed.items() if k in taken})
+            return session.run(list(names), taken)
         except Exception as error:
-            raise Error(f"onnxruntime cannot run {self._label}: {error}") from None
+            raise Error(f"onnxruntime cannot run {self.label}: {error}") from None
 
 
 def _random_feed(
@@ -142,7 +175,8 @@ def _random_feed(
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
     random: Any,
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], list[str | None]]:
+    """The inputs, and the dims whose size is a guess: their symbols, or None."""
     import numpy as np
 
     first, second = ({value.name: value for value in runtime_inputs(m)} for m in models)
@@ -154,7 +188,7 @@ def _random_feed(
             if isinstance(dim, str) and isinstance(size, int):
                 sizes[dim] = size
     sizes.update(dims)
-    feed = dict(given)
+    feed, guessed = dict(given), []
     for name, value in first.items():
         if name in feed:
             continue
@@ -166,6 +200,11 @@ def _random_feed(
             next((d for d in pair if isinstance(d, int)), sizes.get(pair[0], _DEFAULT_DIM))
             for pair in zip(declared, other)
         ]
+        guessed += [
+            dim
+            for dim, twin in zip(declared, other)
+            if not isinstance(dim, int) and not isinstance(twin, int) and dim not in sizes
+        ]
         # 0 and 1 are valid as nearly any index or mask.
         data = (
             random.standard_normal(shape)
@@ -173,7 +212,30 @@ def _random_feed(
             else random.integers(0, 2, shape)
         )
         feed[name] = np.asarray(data).astype(str if value.dtype.kind == "O" else value.dtype)
-    return feed
+    return feed, list(dict.fromkeys(guessed))
+
+
+def _advice_on_dims(
+    subject: _Subject,
+    failure: Error,
+    guessed: Sequence[str | None],
+    feed_with: Callable[[Mapping[str, int]], Mapping[str, Any]],
+) -> Error:
+    """For a run that failed on guessed sizes. Most often one dim is the sum of two others."""
+    symbols = [symbol for symbol in guessed if symbol is not None]
+    node = re.search(r"running (\w+) node\. Name:'([^']*)'", str(failure))
+    place = f" (it fails at the {node[1]} node {node[2]!r})" if node else ""
+    start = f"{subject.label} does not run when its dynamic dims are {_DEFAULT_DIM}{place}"
+    for symbol in symbols[:_MAX_DIM_TRIALS]:
+        with contextlib.suppress(Error):
+            subject.run(feed_with({symbol: 2 * _DEFAULT_DIM}), subject.model.graph.output_names)
+            return Error(
+                f"{start}. They depend on each other; it runs with `dims` "
+                f"{f'{symbol}={2 * _DEFAULT_DIM}'!r}"
+            )
+    cures = [f"the sizes of {', '.join(map(repr, symbols))} with `dims`"] if symbols else []
+    cures += ["whole shapes with `shapes`"] if None in guessed else []
+    return Error(f"{start}. Give {' and '.join(cures)}, or real data with `inputs`")
 
 
 def _sources(model: Model, output: str) -> Iterator[str]:
@@ -197,6 +259,9 @@ def _first_difference(
     for start in range(0, len(names), _PROBES_PER_RUN):
         batch = names[start : start + _PROBES_PER_RUN]
         for name, left, right in zip(batch, a.probe(feed, batch), b.probe(feed, batch)):
+            # An inner value may be computed in another precision.
+            if all(getattr(x, "dtype", None) in ("float16", "float32") for x in (left, right)):
+                left = left.astype(right.dtype)
             if how := tolerance.difference(left, right):
                 return name, how
     return None
@@ -250,11 +315,15 @@ def verify(
     rtol: float | None = None,
     atol: float | None = None,
     custom_lib: str | None = None,
+    max_error: float | None = None,
+    min_cosine: float | None = None,
 ) -> Verdict:
     """Runs both models under onnxruntime and compares their outputs.
 
     Inputs that are not given are random; a dynamic dim comes from `shapes` or `dims`, or is 2.
     `rtol` is 2e-4, or 2e-2 for float16, and `atol` is that times the value's largest element.
+    For a lossy result give `max_error` or `min_cosine`: floats of any width are then judged by
+    their relative error or their cosine, and not element by element.
     Raises Error if a model cannot be run.
     """
     import tempfile
@@ -263,7 +332,11 @@ def verify(
 
     if runs < 1:
         raise Error("runs must be at least 1")
-    tolerance, random = _Tolerance(rtol, atol), np.random.default_rng(seed)
+    if max_error is not None and not max_error >= 0:
+        raise Error("`max_error` must be at least 0")
+    if min_cosine is not None and not -1 <= min_cosine <= 1:
+        raise Error("`min_cosine` must be from -1 to 1")
+    tolerance, random = _Tolerance(rtol, atol, max_error, min_cosine), np.random.default_rng(seed)
     with tempfile.TemporaryDirectory() as scratch:
         first = _Subject(a, "first", scratch, custom_lib)
         second = _Subject(b, "second", scratch, custom_lib)
@@ -272,10 +345,27 @@ def verify(
             return mismatch
         _check_names(first.model, [*(inputs or ()), *(shapes or ())], [*(dims or ())])
         names = first.model.graph.output_names
+
+        def draw(sizes: Mapping[str, int]) -> tuple[dict[str, Any], list[str | None]]:
+            models, fixed = (first.model, second.model), {**(dims or {}), **sizes}
+            return _random_feed(models, inputs or {}, shapes or {}, fixed, random)
+
+        distances: dict[str, Distance] = {}
+        failed = None
         for _ in range(runs):
-            models = first.model, second.model
-            feed = _random_feed(models, inputs or {}, shapes or {}, dims or {}, random)
-            for name, left, right in zip(names, first.run(feed, names), second.run(feed, names)):
-                if how := tolerance.difference(left, right):
-                    return _explain(first, second, name, how, feed, tolerance)
-    return Verdict(True, f"the outputs agree in {runs} {'run' if runs == 1 else 'runs'}")
+            feed, guessed = draw({})
+            try:
+                wanted = first.run(feed, names)
+            except Error as error:
+                if not guessed or "Non-zero status code" not in str(error):
+                    raise
+                raise _advice_on_dims(first, error, guessed, lambda s: draw(s)[0]) from None
+            for name, left, right in zip(names, wanted, second.run(feed, names)):
+                if found := distance(left, right):
+                    distances[name] = worst(found, distances.get(name, found))
+                if failed is None and (how := tolerance.difference(left, right)):
+                    failed = name, how, feed
+        if failed is not None:
+            return replace(_explain(first, second, *failed, tolerance), distances=distances)
+    message = f"the outputs agree in {runs} {'run' if runs == 1 else 'runs'}"
+    return Verdict(True, message, distances=distances)

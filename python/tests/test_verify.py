@@ -68,3 +68,53 @@ def test_command(model, spoiled, tmp_path):
         assert failed.returncode == 1 and failed.stderr.startswith("graft: ")
     assert command("verify", a).returncode == command("no-such-verb").returncode == 2
     assert "verify" in command("--help").stdout
+
+
+def scaled(tmp_path, name, factors, element="float"):
+    path = tmp_path / f"{name}.onnxtxt"
+    path.write_text(f"""<ir_version: 10, opset_import: ["" : 18]>
+        g ({element}[2] x) => ({element}[2] y) <float[2] f = {{{factors}}}> {{
+          c = CastLike (f, x)
+          y = Mul (x, c)
+        }}""")
+    return path
+
+
+def test_distances_and_thresholds(tmp_path):
+    a, b = scaled(tmp_path, "a", "3, 4"), scaled(tmp_path, "b", "4, 3")
+    ones = {"x": np.ones(2, np.float32)}
+    assert graft.verify(a, a, ones).distances == {"y": graft.Distance(0, 0, 1)}
+    assert graft.verify(a, b, ones).distances["y"] == pytest.approx((1, 2**0.5 / 5, 24 / 25))
+    assert graft.verify(a, b, ones, max_error=0.3, min_cosine=0.95)
+    assert "relative error is 0.283, above 0.2" in str(graft.verify(a, b, ones, max_error=0.2))
+    assert "cosine is 0.960000, below 0.97" in str(graft.verify(a, b, ones, min_cosine=0.97))
+    assert not graft.verify(a, scaled(tmp_path, "nan", "3, nan"), ones, max_error=1e9)
+    with pytest.raises(graft.Error, match="at least 0"):
+        graft.verify(a, b, max_error=float("nan"))
+
+    shown = command("verify", a, b, "--max-error", 1)
+    assert shown.returncode == 0 and "relative error" in shown.stdout and "\ny " in shown.stdout
+    assert command("verify", a, b, "--min-cosine", 1).returncode == 1
+
+
+def test_a_threshold_admits_ports_of_another_width(tmp_path):
+    a, b = scaled(tmp_path, "a", "3, 4"), scaled(tmp_path, "b", "3, 4", "float16")
+    assert "float32[2] against float16[2]" in str(graft.verify(a, b))
+    assert graft.verify(a, b, max_error=0.01)
+
+
+def test_dims_that_depend_on_each_other(tmp_path):
+    path = tmp_path / "cache.onnxtxt"
+    path.write_text("""<ir_version: 10, opset_import: ["" : 18]>
+        g (float[past] cache, float[new] x, float[total] mask) => (float[total] y) {
+          all = Concat <axis = 0> (cache, x)
+          y = Mul (all, mask)
+        }""")
+    failed = command("verify", path, path)
+    assert failed.returncode == 1 and "--dim 'total=4'" in failed.stderr
+    assert "ONNXRuntimeError" not in failed.stderr
+    assert command("verify", path, path, "--dim", "total=4").returncode == 0
+    assert (
+        "sizes of 'new', 'total' with --dim"
+        in command("verify", path, path, "--dim", "past=5").stderr
+    )
