@@ -84,6 +84,10 @@ std::string Output::DataPath() const {
   return std::filesystem::path(path_).replace_filename(options_.data_file);
 }
 
+int Output::threads() const {
+  return static_cast<int>(std::min<int64_t>(threads_.value_or(0), INT_MAX));
+}
+
 absl::Status Output::Save(Model& model) const {
   if (path_ == "-" && Console::OutputIsTerminal()) {
     return UsageError("a binary model is not written to a terminal; 'graft print' shows one");
@@ -96,7 +100,7 @@ absl::Status Output::Save(Model& model) const {
   if (embed_data_) options.data = DataMode::kEmbed;
   if (keep_data_) options.data = DataMode::kKeep;
   options.on_notice = [this](std::string_view message) { command_.Warn({std::string(message)}); };
-  options.threads = static_cast<int>(std::min<int64_t>(threads_.value_or(0), INT_MAX));
+  options.threads = threads();
   options.on_progress = [this](uint64_t written, uint64_t total) {
     command_.console().Progress(written, total);
   };

@@ -57,6 +57,8 @@ class Output {
   absl::Status Save(Model& model) const;
 
   const std::string& path() const { return path_; }
+  // 0 for the default.
+  int threads() const;
 
  private:
   Command& command_;

@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kNamesShown = 3;
 
-std::string Weights(size_t count) {
-  return StrCat(FormatCount(count), count == 1 ? " weight" : " weights");
+std::string Counted(uint64_t count, std::string_view noun) {
+  return StrCat(FormatCount(count), " ", noun, count == 1 ? "" : "s");
 }
 
 std::string Percent(double share) {
@@ -42,6 +42,16 @@ std::string Reasons(const std::vector<PrecisionReport::Kept>& kept) {
   return text;
 }
 
+std::string ConvertingSummary(const PrecisionReport& report, ElementType type) {
+  const bool widens = type == ElementType::kFloat;
+  const std::string text = StrCat("Converted ", Counted(report.converted_nodes, "node"), " to ",
+                                  widens ? "float32" : NameOf(type), ". The model has ",
+                                  Counted(report.casts, "Cast"), ".\n");
+  if (report.unconverted.empty()) return text;
+  return StrCat(text, "Left ", FormatCount(report.unconverted.size()),
+                widens ? " in 16 bits:\n" : " in float:\n", Reasons(report.unconverted));
+}
+
 std::string QuantizingSummary(const PrecisionReport& report) {
   uint64_t before = 0;
   uint64_t after = 0;
@@ -52,7 +62,7 @@ std::string QuantizingSummary(const PrecisionReport& report) {
     after += weight.bytes_after;
     if (i < kNamesShown) errors.Add({"", Percent(weight.error), weight.name});
   }
-  std::string text = StrCat("Quantized ", Weights(report.quantized.size()));
+  std::string text = StrCat("Quantized ", Counted(report.quantized.size(), "weight"));
   if (report.quantized.empty()) {
     text += ".\n";
   } else {
@@ -60,7 +70,7 @@ std::string QuantizingSummary(const PrecisionReport& report) {
               FormatBytes(before - after), ". The largest errors:\n", errors.ToString());
   }
   if (report.unquantized.empty()) return text;
-  return StrCat(text, "Left ", Weights(report.unquantized.size()), " in float:\n",
+  return StrCat(text, "Left ", Counted(report.unquantized.size(), "weight"), " in float:\n",
                 Reasons(report.unquantized));
 }
 
@@ -71,7 +81,13 @@ PrecisionFlags::PrecisionFlags(Command& command) : command_(command) {
     GRAFT_ASSIGN_OR_RETURN(options.quantize, verbs::QuantizationNamed(name));
     return absl::OkStatus();
   };
+  const auto take_type = [this](const std::string& name) {
+    GRAFT_ASSIGN_OR_RETURN(options.precision, verbs::PrecisionNamed(name));
+    return absl::OkStatus();
+  };
   command.Group("Fewer bits (these change the results)");
+  command.Option("--precision", "float16|bfloat16|float32", take_type, "Compute in this type");
+  command.Switch("--convert-ports", options.convert_ports, "Give inputs and outputs that type too");
   command.Option("--quantize", "int4|int8|dynamic-int8", take_scheme,
                  "Quantize the weights of MatMul and Gemm");
   command.Integer("--block-size", options.block_size, 1, "Weights to a scale (default: 32)");
@@ -83,8 +99,8 @@ PrecisionFlags::PrecisionFlags(Command& command) : command_(command) {
 }
 
 absl::Status PrecisionFlags::Apply(Model& model) {
-  if (options.quantize == Quantization::kNone && !options.block_size &&
-      !options.quantize_embeddings && options.keep_float.empty()) {
+  if (!options.precision && !options.convert_ports && options.quantize == Quantization::kNone &&
+      !options.block_size && !options.quantize_embeddings && options.keep_float.empty()) {
     return absl::OkStatus();
   }
   GRAFT_ASSIGN_OR_RETURN(const OpRegistry registry, command_.Registry());
@@ -99,6 +115,8 @@ absl::Status PrecisionFlags::Apply(Model& model) {
 
 void PrecisionFlags::Show() const {
   command_.Warn(report_.notices);
+  if (options.precision)
+    command_.console().Summarize(ConvertingSummary(report_, *options.precision));
   if (options.quantize != Quantization::kNone) {
     command_.console().Summarize(QuantizingSummary(report_));
   }

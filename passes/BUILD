@@ -190,6 +190,7 @@ graft_library(
     hdrs = ["precision.h"],
     implementation_deps = [
         "//ops:registry",
+        "//passes/precision:floats",
         "//passes/precision:keep_list",
         "//passes/precision:quantize",
     ],

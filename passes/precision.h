@@ -25,6 +25,11 @@ enum class Quantization : uint8_t {
 };
 
 struct PrecisionOptions {
+  // The type to compute in: kFloat16, kBfloat16 or kFloat. Functions are inlined for it.
+  std::optional<ElementType> precision;
+  // Also converts the model's inputs and outputs.
+  bool convert_ports = false;
+
   // For the constant matrices of MatMul and Gemm.
   Quantization quantize = Quantization::kNone;
   // For kInt4 and kInt8: 16, 32, 64, 128 or 256. By default 32.
@@ -39,6 +44,8 @@ struct PrecisionOptions {
   // The consumer of the result, which `target_ops` narrows. Nothing for standard operators only.
   std::optional<Target> target;
   std::vector<std::string> target_ops;
+  // For reading the weights, as in SaveOptions.
+  int threads = 0;
   // Null for DefaultRegistry().
   const OpRegistry* registry = nullptr;
 };
@@ -55,6 +62,11 @@ struct PrecisionReport {
     std::string name;
     std::string reason;
   };
+
+  // With `precision`. Casts count as neither converted nor unconverted.
+  uint64_t converted_nodes = 0;
+  uint64_t casts = 0;             // All that the model has.
+  std::vector<Kept> unconverted;  // Nodes and ports, in the model's order.
 
   std::vector<Weight> quantized;     // The largest error first.
   std::vector<Kept> unquantized;     // The weights that stay float.

@@ -161,6 +161,10 @@ Datum RunConvertOpset(Session& session, const Datum& keywords) {
 
 Datum RunChangePrecision(Session& session, const Datum& keywords) {
   PrecisionOptions options;
+  if (const Datum& type = keywords["precision"]; !type.is_none()) {
+    options.precision = Check(verbs::PrecisionNamed(type.String()));
+  }
+  options.convert_ports = keywords["convert_ports"].Bool();
   if (const Datum& scheme = keywords["quantize"]; !scheme.is_none()) {
     options.quantize = Check(verbs::QuantizationNamed(scheme.String()));
   }
@@ -177,9 +181,13 @@ Datum RunChangePrecision(Session& session, const Datum& keywords) {
     saved += weight.bytes_before - weight.bytes_after;
   }
   Datum kept = Datum::Dict();
+  for (const PrecisionReport::Kept& each : report.unconverted) kept.Add(each.name, each.reason);
   for (const PrecisionReport::Kept& each : report.unquantized) kept.Add(each.name, each.reason);
-  const Datum counts =
-      Datum::Dict({{"quantized", report.quantized.size()}, {"bytes_saved", saved}});
+  Datum counts = Datum::Dict({{"quantized", report.quantized.size()}, {"bytes_saved", saved}});
+  if (options.precision) {
+    counts.Add("converted", report.converted_nodes);
+    counts.Add("casts", report.casts);
+  }
   return Datum::Dict(
       {{"counts", counts}, {"errors", errors}, {"kept_float", kept}, {"notices", report.notices}});
 }

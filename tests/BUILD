@@ -46,6 +46,7 @@ graft_binary(
         "//passes:infer_shapes",
         "//passes:inline",
         "//passes:ir_version",
+        "//passes:precision",
         "//passes/partition",
     ],
 )

@@ -10,6 +10,7 @@
 
 namespace graft::verbs {
 
+absl::StatusOr<ElementType> PrecisionNamed(std::string_view name);
 absl::StatusOr<Quantization> QuantizationNamed(std::string_view name);
 
 }  // namespace graft::verbs

@@ -30,6 +30,7 @@ absl::Status RunConvert(Command& command) {
     GRAFT_RETURN_IF_ERROR(input.Blame(BlameFlagIfNotFound(report.status())));
     command.Warn(report->notices);
   }
+  precision.options.threads = output.threads();
   precision.options.keep_opset = opset.has_value();
   GRAFT_RETURN_IF_ERROR(input.Blame(precision.Apply(*model)));
   GRAFT_RETURN_IF_ERROR(output.Save(*model));

@@ -50,6 +50,7 @@ absl::Status RunOptimize(Command& command) {
   if (macs) {
     summary.SetMacs(macs, cost::MacsForSummary(*model, options.registry, /*is_inferred=*/true));
   }
+  precision.options.threads = output.threads();
   precision.options.keep_opset = options.opset.has_value();
   precision.options.target = options.target;
   precision.options.target_ops = options.target_ops;

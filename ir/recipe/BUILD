@@ -10,3 +10,11 @@ graft_library(
         "@abseil-cpp//absl/status",
     ],
 )
+
+graft_library(
+    name = "threads",
+    srcs = ["threads.cc"],
+    hdrs = ["threads.h"],
+    visibility = ["//:internal"],
+    deps = ["@abseil-cpp//absl/functional:function_ref"],
+)

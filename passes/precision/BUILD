@@ -1,4 +1,5 @@
-load("//bazel:defs.bzl", "graft_library")
+load("//bazel:defs.bzl", "graft_library", "graft_test")
+load("//tests:rewrite.bzl", "rewrite_tests")
 
 package(default_visibility = ["//passes:__pkg__"])
 
@@ -43,4 +44,57 @@ graft_library(
         "//ops:registry",
         "//passes:precision_options",
     ],
+)
+
+graft_library(
+    name = "min_cut",
+    srcs = ["min_cut.cc"],
+    hdrs = ["min_cut.h"],
+)
+
+graft_test(
+    name = "min_cut_test",
+    size = "small",
+    srcs = ["min_cut_test.cc"],
+    deps = [":min_cut"],
+)
+
+graft_library(
+    name = "floats",
+    srcs = [
+        "floats.cc",
+        "needs.cc",
+        "needs.h",
+        "ranges.cc",
+        "ranges.h",
+        "retype.cc",
+        "retype.h",
+        "units.cc",
+        "units.h",
+    ],
+    hdrs = ["floats.h"],
+    implementation_deps = [
+        ":min_cut",
+        "//ir:access",
+        "//ir/recipe:threads",
+        "//ops:inference",
+        "//ops:signature",
+        "//ops/recipes",
+        "//ops/views",
+        "//ops/views:traits",
+        "//passes:inline",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:inlined_vector",
+    ],
+    deps = [
+        ":keep_list",
+        "//ir",
+        "//ops:registry",
+        "//passes:precision_options",
+    ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["testdata/*.txt"]),
 )

@@ -13,7 +13,7 @@ bool KeepList::Contains(const Node& node) const {
     const Value* input = use.value();
     if (input != nullptr && input->constant() != nullptr && Contains(*input)) return true;
   }
-  return names_.contains(node.name()) || ops_.Contains(node.op_name().domain, node.op_name().type);
+  return names_.contains(node.name()) || Contains(node.op_name());
 }
 
 absl::Status KeepList::Check(const Model& model) const {
@@ -21,6 +21,7 @@ absl::Status KeepList::Check(const Model& model) const {
   absl::flat_hash_set<std::string_view> missing = names_;
   for (int op = 0; op < kNumOps; ++op) missing.erase(NameOf(static_cast<Op>(op)));
   ForEachGraph(model, [&](const Graph& graph) {
+    for (const Value* input : graph.inputs()) missing.erase(input->name());
     for (const Value& value : graph.initializers()) missing.erase(value.name());
     for (const Node& node : graph.nodes()) {
       const OpName& op = node.op_name();

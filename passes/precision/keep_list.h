@@ -22,6 +22,7 @@ class KeepList {
 
   // By its operator, its name, or the name of a result or of a constant that it reads.
   bool Contains(const Node& node) const;
+  bool Contains(const OpName& op) const { return ops_.Contains(op.domain, op.type); }
   bool Contains(const Value& value) const { return names_.contains(value.name()); }
 
   // kNotFound for an entry that is no standard operator and names nothing in the model. Linear.

@@ -4,6 +4,7 @@
 
 #include "graft/ir/status.h"
 #include "graft/ops/registry.h"
+#include "graft/passes/precision/floats.h"
 #include "graft/passes/precision/keep_list.h"
 #include "graft/passes/precision/quantize.h"
 
@@ -14,8 +15,10 @@ absl::StatusOr<PrecisionReport> ChangePrecision(Model& model, const PrecisionOpt
     return Invalid("the precision of a Caffe2 net cannot be changed; convert it to ONNX first");
   }
   GRAFT_RETURN_IF_ERROR(precision::CheckQuantizing(options));
-  if (!options.keep_float.empty() && options.quantize == Quantization::kNone) {
-    return absl::NotFoundError("`keep_float` needs `quantize`");
+  GRAFT_RETURN_IF_ERROR(precision::CheckFloats(model, options));
+  if (!options.keep_float.empty() && !options.precision &&
+      options.quantize == Quantization::kNone) {
+    return absl::NotFoundError("`keep_float` needs `precision` or `quantize`");
   }
   const precision::KeepList keep(options.keep_float);
   GRAFT_RETURN_IF_ERROR(keep.Check(model));
@@ -24,6 +27,9 @@ absl::StatusOr<PrecisionReport> ChangePrecision(Model& model, const PrecisionOpt
       options.registry != nullptr ? *options.registry : own_registry.emplace(DefaultRegistry());
 
   PrecisionReport report;
+  if (options.precision) {
+    GRAFT_RETURN_IF_ERROR(precision::ConvertFloats(model, options, keep, registry, report));
+  }
   if (options.quantize != Quantization::kNone) {
     GRAFT_RETURN_IF_ERROR(precision::Quantize(model, options, keep, registry, report));
   }

@@ -252,7 +252,9 @@ class Model:
 
     def change_precision(
         self,
+        precision: Literal["float16", "bfloat16", "float32"] | None = None,
         *,
+        convert_ports: bool = False,
         quantize: Literal["int4", "int8", "dynamic-int8"] | None = None,
         block_size: int | None = None,
         quantize_embeddings: bool = False,
@@ -260,9 +262,11 @@ class Model:
         target_ops: Names = (),
         target: str | Target = "standard",
     ) -> Model:
-        """As `--quantize`, which changes the results. Call it after `optimize`."""
+        """As `--precision` and `--quantize`, which change the results. Call it after `optimize`."""
         report = self._run(
             "change_precision",
+            precision=precision,
+            convert_ports=convert_ports,
             quantize=quantize,
             block_size=block_size,
             quantize_embeddings=quantize_embeddings,

@@ -36,6 +36,7 @@ graft_library(
     linkopts = ["-pthread"],
     deps = [
         "//ir/recipe",
+        "//ir/recipe:threads",
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",

@@ -1,21 +1,15 @@
 #include "graft/serialization/files/gaps.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <map>
 #include <mutex>
-#include <thread>
+
+#include "graft/ir/recipe/threads.h"
 
 namespace graft {
 namespace {
-
-// More would wait for the disk, or for each other.
-constexpr unsigned kMostDefaultThreads = 4;
-// Less output than this is not worth a thread.
-constexpr uint64_t kBytesPerThread = uint64_t{256} << 10;
 
 class Filler {
  public:
@@ -89,23 +83,12 @@ absl::Status FillGaps(const std::vector<Gap>& gaps, int threads,
                       absl::FunctionRef<void(uint64_t)> on_filled) {
   uint64_t bytes = 0;
   for (const Gap& gap : gaps) bytes += gap.blob->size();
-  const uint64_t wanted = threads > 0
-                              ? static_cast<unsigned>(threads)
-                              : std::min(std::thread::hardware_concurrency(), kMostDefaultThreads);
   Filler filler(gaps, write);
-  const auto help = [](void* shared) -> void* {
-    static_cast<Filler*>(shared)->Work([](uint64_t /*bytes*/) {});
-    return nullptr;
-  };
-  // std::thread would throw where a limit refuses a thread, and the others can do its share.
-  std::vector<pthread_t> helpers;
-  pthread_t helper = {};
-  while (helpers.size() + 1 < std::min(wanted, bytes / kBytesPerThread) &&
-         pthread_create(&helper, nullptr, help, &filler) == 0) {
-    helpers.push_back(helper);
-  }
-  filler.Work(on_filled);
-  for (const pthread_t each : helpers) pthread_join(each, nullptr);
+  RunOnThreads(threads, bytes, [&](bool is_caller) {
+    filler.Work([&](uint64_t filled) {
+      if (is_caller) on_filled(filled);
+    });
+  });
   on_filled(filler.filled());
   return filler.status();
 }

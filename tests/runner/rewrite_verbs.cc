@@ -8,6 +8,7 @@
 #include "graft/passes/inline.h"
 #include "graft/passes/ir_version.h"
 #include "graft/passes/partition/partition.h"
+#include "graft/passes/precision.h"
 #include "graft/tests/rewrite_runner.h"
 
 namespace graft::testing {
@@ -48,6 +49,14 @@ absl::Status RunInfer(Model& model, Directives& /*directives*/, OptimizeReport& 
   return absl::OkStatus();
 }
 
+absl::Status RunPrecision(Model& model, Directives& directives, OptimizeReport& /*report*/) {
+  PrecisionOptions options;
+  options.precision = ElementTypeNamed(directives.Text("to").value_or("float16"));
+  options.convert_ports = directives.Flag("convert-ports");
+  options.keep_float = directives.List("keep-float");
+  return ChangePrecision(model, options).status();
+}
+
 std::vector<Verb> Verbs() {
   return {
       OptimizeVerb(),
@@ -55,6 +64,7 @@ std::vector<Verb> Verbs() {
       {"inline", RunInline, /*keeps_results=*/true, /*is_idempotent=*/false},
       {"convert", RunConvert},
       {"partition", RunPartition, /*keeps_results=*/true, /*is_idempotent=*/false},
+      {"precision", RunPrecision, /*keeps_results=*/false},
       {"infer", RunInfer, /*keeps_results=*/true, /*is_idempotent=*/true, /*declares_types=*/true},
   };
 }
