@@ -82,6 +82,12 @@ graft_optimize(
 )
 
 graft_optimize(
+    name = "bert_half",
+    src = ":bert",
+    flags = ["--precision=float16"],
+)
+
+graft_optimize(
     name = "bert_int4",
     src = ":bert",
     flags = ["--quantize=int4"],

@@ -28,9 +28,10 @@ constexpr char kMisfit[] = "a constant does not fit";
 constexpr char kLarge[] = "constants make its values too large";
 constexpr char kTiny[] = "constants make its values too small";
 constexpr char kMask[] = "it computes or applies a mask that does not fit";
+constexpr char kGivenMask[] = "it shapes an input that may be a mask";
 constexpr char kCounted[] = "it computes with positions, sizes or other wide numbers";
 constexpr char kStatistic[] = "it computes or applies a statistic, such as a sum of squares";
-constexpr char kEpsilon[] = "it relies on a constant that would round to 0";
+constexpr char kEpsilon[] = "it relies on a constant that is too small for the type";
 constexpr char kAccumulator[] = "it accumulates in a loop";
 
 // Exporters mask with -10000 or less.
@@ -57,6 +58,7 @@ struct Estimate {
   Masks masks = Masks::kNone;
   bool is_constant = false;  // Its elements come from constants alone.
   bool is_learned = false;   // It comes from a layer.
+  bool is_given = false;     // It comes from a float input, through no layer.
   // Why its size or its digits may be beyond 16 bits, whatever the constants.
   const char* wide_because = nullptr;
 };
@@ -106,7 +108,7 @@ bool HasReader(const Value& value, Op op) {
 
 // Squares, exponentials and sums, and the mean that a normalization takes off.
 bool StartsStatistic(const Unit& unit) {
-  if (unit.kind != Kind::kNode || unit.results.empty()) return false;
+  if (!unit.is_sound || unit.node->output() == nullptr) return false;
   const Node& node = *unit.node;
   switch (node.op()) {
     case Op::kMul:
@@ -225,7 +227,10 @@ class Analysis {
       result.divisor = Of(unit.operands[0]).divisor;
     }
     for (Operand& operand : unit.operands) {
-      operand.is_raised = &operand == mask && Of(operand).size > -LowestMask(units_.to);
+      const bool is_unseen = &operand == mask && Of(operand).masks == Masks::kNone;
+      if (is_unseen) operand.exact_because = kGivenMask;
+      operand.is_raised =
+          is_unseen || (&operand == mask && Of(operand).size > -LowestMask(units_.to));
       if (&operand != mask && operand.role == Role::kFollows) Check(unit, operand, result);
     }
     if (result.size > limits_.large && !unit.results.empty()) {
@@ -239,7 +244,7 @@ class Analysis {
       }
     }
     const char* seed = nullptr;
-    if (!result.is_constant && StartsStatistic(unit)) seed = kStatistic;
+    if (StartsStatistic(unit) && !unit.node->output()->is_constant_derived()) seed = kStatistic;
     if (unit.op() == Op::kRange) seed = kCounted;
     if (unit.kind == Kind::kLoopEntry && Of(unit.operands[0]).is_constant) seed = kAccumulator;
     if (seed != nullptr) {
@@ -253,6 +258,7 @@ class Analysis {
   // A unit that makes floats from something else.
   void VisitSource(Unit& unit) {
     Estimate& result = estimates_[unit.results[0]->id()];
+    result.is_given = unit.kind == Kind::kPort && unit.kept_because != nullptr;
     if (unit.op() == Op::kConstantOfShape && !result.is_constant) result = OfConstant({}, 1);
     if (result.is_constant) {
       if (result.size > limits_.greatest || IsTiny(result.size)) unit.Keep(kMisfit);
@@ -280,14 +286,32 @@ class Analysis {
       unit.Keep(input.masks != Masks::kNone ? kMask : constant != nullptr ? kMisfit : kLarge);
     }
     if (unit.is_layer || unit.kind == Kind::kPort) return;
-    if (input.is_constant && IsTiny(input.size) && operand.value().type().count() == 1) {
-      unit.Keep(kMisfit);
-      if (!Scales(unit.op()) && !result.is_constant) result.wide_because = kEpsilon;
+    const bool is_argument =
+        operand.value().type().count() == 1 || HasTrait(unit.op(), kQuantizing);
+    if (input.is_constant && IsTiny(input.size) && is_argument) {
+      unit.Keep(kEpsilon);
+      if (!Scales(unit.op()) && !result.is_constant && result.wide_because == nullptr) {
+        result.wide_because = kEpsilon;
+      }
     }
     if (input.wide_because == nullptr) return;
     unit.Keep(input.wide_because);
     const int producer = units_.ProducerOf(operand.value());
     if (producer != Units::kNone) units_.list[producer].Keep(input.wide_because);
+  }
+
+  // An input that is added to scores may hold any number.
+  const Operand* GivenMask(const Unit& unit) const {
+    for (const Operand& operand : unit.operands) {
+      if (!Of(operand).is_given) continue;
+      const size_t index = operand.use->index();
+      if (unit.op() == Op::kAttention
+              ? index == AttentionOp::kAttnMask
+              : unit.op() == Op::kAdd && Of(*unit.node, 1 - index).is_learned) {
+        return &operand;
+      }
+    }
+    return nullptr;
   }
 
   // The operand that is a single mask, if the unit applies it for a Softmax and for nothing else.
@@ -300,7 +324,9 @@ class Analysis {
       if (mask != nullptr || input.masks != Masks::kOne) return nullptr;
       mask = &operand;
     }
-    if (mask == nullptr || Of(*mask).size <= limits_.large || unit.results.empty()) return nullptr;
+    if (mask != nullptr && Of(*mask).size <= limits_.large) return nullptr;
+    if (mask == nullptr) mask = GivenMask(unit);
+    if (mask == nullptr || unit.results.empty()) return nullptr;
     if (Attends(unit)) return mask;
     // A Cast on the way to the Softmax would meet the mask as it was.
     std::vector<std::pair<int, int>> ties;
@@ -332,6 +358,7 @@ class Analysis {
       const Estimate& input = Of(operand);
       result.is_constant &= input.is_constant;
       result.is_learned |= input.is_learned;
+      result.is_given |= input.is_given;
       result.masks = std::max(result.masks, input.masks);
       num_masks += input.masks != Masks::kNone ? 1 : 0;
       has_other_large |= input.masks == Masks::kNone && input.size > limits_.large;
@@ -353,6 +380,11 @@ class Analysis {
       result.wide_because = nullptr;
     }
     result.is_learned |= unit.is_layer;
+    result.is_given &= !result.is_learned && !starts_afresh;
+    // What is looked up in a table of weights is an activation.
+    if (op == Op::kGather && unit.is_wanted && !unit.node->output()->is_constant_derived()) {
+      result.is_constant = false;
+    }
     return result;
   }
 

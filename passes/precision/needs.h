@@ -8,8 +8,7 @@
 
 namespace graft::precision {
 
-// What a lower mask is raised to. A score may be added without an overflow, and one of usual size
-// is lost in the rounding, so a row that is masked throughout comes out even, as it does in float.
+// What a lower mask is raised to. A score may still be added without an overflow.
 inline double LowestMask(ElementType type) {
   return type == ElementType::kFloat16 ? -40960 : -0x1p127;
 }

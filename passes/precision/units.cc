@@ -19,10 +19,11 @@ constexpr char kUnknownOperator[] = "graft does not know which types the operato
 constexpr char kUnknownType[] = "the type of an input or a result is unknown";
 constexpr char kNotTaken[] = "the operator does not take the type";
 constexpr char kTakenLater[] = "the operator takes the type only in a newer `opset`";
-constexpr char kNamedResult[] = "the operator names the type of its result";
+constexpr char kNamedResult[] = "the operator names the type of a result";
 constexpr char kReferredTo[] = "training or an annotation refers to a result";
 constexpr char kSequence[] = "a sequence or an optional that cannot be converted is involved";
 constexpr char kQuantized[] = "it is part of a quantized layer";
+constexpr char kBits[] = "it reads the bits of a number";
 constexpr char kSize[] = "it computes a size or an index";
 constexpr char kScale[] = "it computes a scale";
 constexpr char kPosition[] = "it computes a position";
@@ -143,6 +144,7 @@ class Finder {
                           inference_.ConflictAt(node).ok() &&
                           (signature == nullptr || signature->Check(node).ok());
     Unit unit = NewUnit(Kind::kNode, &node);
+    unit.is_sound = is_sound;
     for (Use& use : node.operands()) {
       if (IsOld(use.value())) unit.operands.push_back({&use});
     }
@@ -239,6 +241,7 @@ class Finder {
     for (const Value* result : node.outputs()) {
       if (IsUnknown(result)) unit.Keep(kUnknownType);
     }
+    if (node.op() == Op::kBitCast) unit.Keep(kBits);
     // The scales of a weight may be rounded like the weight.
     const bool is_weight = node.op() == Op::kDequantizeLinear && !DequantizesActivation(&node);
     for (Operand& operand : unit.operands) {
@@ -254,16 +257,10 @@ class Finder {
         unit.Keep(operand.exact_because != nullptr ? operand.exact_because : WhyNotTaken(node));
       }
     }
-    for (size_t i = unit.results.size(); i-- > 0;) {
-      const size_t index = unit.results[i]->index();
-      const Parameter& parameter = *signature.output(index);
-      if (Follows(signature, unit, parameter)) {
-        if (!Admits(parameter, units_.to)) unit.Keep(WhyNotTaken(node));
-      } else if (index == 0) {
-        unit.Keep(kNamedResult);
-      } else {
-        unit.results.erase(unit.results.begin() + i);
-      }
+    for (const Value* result : unit.results) {
+      const Parameter& parameter = *signature.output(result->index());
+      if (!Follows(signature, unit, parameter)) unit.Keep(kNamedResult);
+      if (!Admits(parameter, units_.to)) unit.Keep(WhyNotTaken(node));
     }
     unit.is_layer = IsLayer(node);
   }

@@ -42,8 +42,8 @@ struct Unit {
     kPort,       // An input or an output of the model.
   };
 
-  // Of a kNode; otherwise kOther.
-  Op op() const { return kind == Kind::kNode ? node->op() : Op::kOther; }
+  // Of a kNode that obeys its schema; otherwise kOther.
+  Op op() const { return is_sound ? node->op() : Op::kOther; }
   // The first reason holds.
   void Keep(const char* reason) {
     if (kept_because == nullptr) kept_because = reason;
@@ -54,6 +54,7 @@ struct Unit {
   absl::InlinedVector<Operand, 3> operands;
   absl::InlinedVector<Value*, 1> results;  // Those that have its type.
   const char* kept_because = nullptr;
+  bool is_sound = false;
   // It sums products of data, so its results are inexact in any type.
   bool is_layer = false;
   // It is converted unless it is kept, whatever Casts that takes.

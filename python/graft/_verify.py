@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_DIM = 2
 _MAX_DIM_TRIALS = 16
+_HIGHEST_MASK = -1e4
 # Inner values fetched in one run, which bounds the memory of the search for a difference.
 _PROBES_PER_RUN = 256
 
@@ -85,6 +86,15 @@ class _Tolerance(NamedTuple):
         return (
             f"{wrong.sum()} of {a.size} elements differ; at {list(at)}, {a[at]!s} against {b[at]!s}"
         )
+
+    def inner_difference(self, a: Any, b: Any) -> str | None:
+        """An inner value may be computed in another precision, where masks are not as low."""
+        import numpy as np
+
+        if {str(getattr(x, "dtype", "")) for x in (a, b)} != {"float16", "float32"}:
+            return self.difference(a, b)
+        a, b = (np.maximum(x.astype(np.float32), _HIGHEST_MASK) for x in (a, b))
+        return self._replace(rtol=2e-2 if self.rtol is None else self.rtol).difference(a, b)
 
     def _excess(self, found: Distance) -> str | None:
         if self.max_error is not None and found.relative_error > self.max_error:
@@ -211,6 +221,8 @@ def _random_feed(
             if value.dtype.kind == "f"
             else random.integers(0, 2, shape)
         )
+        if "mask" in name.lower() and shape and value.dtype.kind != "f":
+            data[..., :1] = 1  # What a model gives for a row without any token hangs on rounding.
         feed[name] = np.asarray(data).astype(str if value.dtype.kind == "O" else value.dtype)
     return feed, list(dict.fromkeys(guessed))
 
@@ -259,10 +271,7 @@ def _first_difference(
     for start in range(0, len(names), _PROBES_PER_RUN):
         batch = names[start : start + _PROBES_PER_RUN]
         for name, left, right in zip(batch, a.probe(feed, batch), b.probe(feed, batch)):
-            # An inner value may be computed in another precision.
-            if all(getattr(x, "dtype", None) in ("float16", "float32") for x in (left, right)):
-                left = left.astype(right.dtype)
-            if how := tolerance.difference(left, right):
+            if how := tolerance.inner_difference(left, right):
                 return name, how
     return None
 

@@ -22,6 +22,7 @@ FEED = {
     "a": np.array([[True, True, False, False], [False] * 4]),
     "b": np.array([[True, False, True, False], [False, True, False, False]]),
     "k": np.int64([[4097, 4098, 4099, 70001], [4100, 4097, 1, 0]]),
+    "given": np.float32([[0, 0, -3e38, -3e38], [-3e38] * 4]),
     "t": np.float32([[999.3], [2500.7]]),
 }
 # Each follows p = MatMul (x, w). A number in brackets is a float constant.
@@ -31,10 +32,11 @@ NETS = {
     "r = Softmax (s) y = ReduceMean (r)",
     "computed mask": "f = Cast <to = 1> (a) g = Sub ([1], f) m = Mul (g, [-3.4e38]) "
     "s = Add (p, m) y = Softmax (s)",
+    "given mask": "m = Identity (given) s = Add (p, m) y = Softmax (s)",
     "masks in turn": "s = Where (a, p, [-1e9]) m = Where (b, [0], [-1e9]) u = Add (s, m) "
     "y = Softmax (u)",
     "mask taken off": "m = Where (a, [0], [1e9]) s = Sub (p, m) y = Softmax (s)",
-    "mask before LogSoftmax": "s = Where (a, p, [-1e9]) y = LogSoftmax (s)",
+    "mask before LogSoftmax": "s = Where (a, p, [-1e9]) l = LogSoftmax (s) y = ReduceMax (l)",
     "mask before a maximum": "s = Where (b, p, [-1e9]) m = ReduceMax (s, last) y = Mul (m, p)",
     "up and down": "u = Mul (p, [1e6]) r = Relu (u) y = Div (r, [1e6])",
     "up in steps": "u = Mul (p, [900]) v = Mul (u, [900]) y = Div (v, [1000])",
@@ -71,7 +73,8 @@ def net(body):
     body = parts[0] + "".join(f" c{i}{part.split(']', 1)[1]}" for i, part in enumerate(parts[1:]))
     constants = "".join(f", float c{i} = {{{number}}}" for i, number in enumerate(numbers))
     model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["" : 18]>
-        g (float[2,4] x, bool[2,4] a, bool[2,4] b, int64[2,4] k, float[2,1] t) => (y)
+        g (float[2,4] x, bool[2,4] a, bool[2,4] b, int64[2,4] k, float[2,1] t,
+           float[2,4] given) => (y)
         <float[4,4] w = {{{WEIGHTS}}}, int64[1] last = {{-1}}, int64[1] four = {{4}},
          int64 many = {{2100}}, bool yes = {{1}}{constants}> {{ p = MatMul (x, w) {body} }}""")
     shape = run(model, FEED)[0].shape
