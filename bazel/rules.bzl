@@ -18,7 +18,7 @@ def _source(ctx):
             fail("{} must lie in the folder of {}, or below it".format(data.path, model.path))
     return model, ctx.files.weights
 
-def _run(ctx, verb, extra_flags = [], extra_outputs = []):
+def _run(ctx, verb, extra_flags = [], extra_outputs = [], extra_inputs = []):
     source, source_weights = _source(ctx)
     out = ctx.outputs.out or ctx.actions.declare_file(ctx.label.name + ".onnx")
     storage = ctx.attr.storage or ("external" if source_weights else "embedded")
@@ -39,7 +39,7 @@ def _run(ctx, verb, extra_flags = [], extra_outputs = []):
     ctx.actions.run_shell(
         command = command,
         arguments = [arguments],
-        inputs = [source] + source_weights + ctx.files.inputs,
+        inputs = [source] + source_weights + ctx.files.inputs + extra_inputs,
         tools = [ctx.attr.tool[DefaultInfo].files_to_run],
         outputs = outputs,
         mnemonic = "Graft" + verb.capitalize(),
@@ -52,7 +52,9 @@ def _run(ctx, verb, extra_flags = [], extra_outputs = []):
 
 def _optimize_impl(ctx):
     flags = ["--target", ctx.attr.target] if ctx.attr.target else []
-    return _run(ctx, "optimize", flags + ["--keep-nodes=" + name for name in ctx.attr.keep_nodes])
+    flags += ["--keep-nodes=" + name for name in ctx.attr.keep_nodes]
+    flags += ["--rules=" + file.path for file in ctx.files.rules]
+    return _run(ctx, "optimize", flags, extra_inputs = ctx.files.rules)
 
 def _partition_impl(ctx):
     if not ctx.attr.parts:
@@ -91,6 +93,7 @@ graft_optimize = rule(
             values = ["", "standard", "onnxruntime"],
         ),
         "keep_nodes": attr.string_list(doc = "Nodes or operators that no rule may touch."),
+        "rules": attr.label_list(doc = "Files of rules, as in --rules.", allow_files = True),
     },
     provides = [GraftModelInfo],
 )

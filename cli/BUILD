@@ -88,6 +88,7 @@ graft_library(
         "//passes:ir_version",
         "//passes:optimize",
         "//passes:precision",
+        "//passes:text_rules",
         "//passes/partition",
         "//passes/partition:bounds",
         "//passes/partition:extract",

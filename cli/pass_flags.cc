@@ -28,7 +28,7 @@ std::string Statistics(const OptimizeReport& report) {
   Table rules("lrrl");
   rules.Add({"rule", "rewrites", "declined", "because"});
   for (const OptimizeReport::RuleCounts& rule : report.rules) {
-    if (rule.declines.empty()) rules.Add({rule.name, FormatCount(rule.rewrites)});
+    if (rule.declines.empty()) rules.Add({Printable(rule.name), FormatCount(rule.rewrites)});
     for (size_t i = 0; i < std::min(rule.declines.size(), kReasonsShown); ++i) {
       rules.Add({i == 0 ? rule.name : "", i == 0 ? FormatCount(rule.rewrites) : "",
                  FormatCount(rule.declines[i].count), WithFlags(rule.declines[i].reason)});
@@ -37,12 +37,18 @@ std::string Statistics(const OptimizeReport& report) {
   rules.Add({"all rules", FormatCount(report.rewrites)});
   rules.Add({"dead nodes", FormatCount(report.dead_nodes)});
 
+  std::string misses;
+  for (const OptimizeReport::RuleCounts& rule : report.rules) {
+    if (rule.nearest_miss.empty()) continue;
+    StrAppend(misses, "nearest miss of ", Printable(rule.name), ": ", rule.nearest_miss, "\n");
+  }
+
   Table times("lr");
   times.Add({"pass", "time"});
   for (const OptimizeReport::Timing& timing : report.timings) {
     times.Add({timing.name, FormatSeconds(timing.seconds)});
   }
-  return StrCat(rules.ToString(), "\n", times.ToString(), "\n");
+  return StrCat(rules.ToString(), "\n", misses, misses.empty() ? "" : "\n", times.ToString(), "\n");
 }
 
 }  // namespace

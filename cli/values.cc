@@ -13,7 +13,7 @@
 namespace graft::cli {
 namespace {
 
-constexpr size_t kMaxListFileBytes = size_t{64} << 20;
+constexpr size_t kMaxTextFileBytes = size_t{64} << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kSpaces = " \t\r\n";
 
@@ -27,24 +27,6 @@ std::string_view TakeUntil(std::string_view& text, std::string_view separators) 
   const std::string_view head = text.substr(0, text.find_first_of(separators));
   text.remove_prefix(std::min(head.size() + 1, text.size()));
   return head;
-}
-
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  std::FILE* file = std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return Invalid("cannot open: ", std::strerror(errno));
-  std::string text;
-  char block[1 << 14];
-  while (text.size() <= kMaxListFileBytes && std::feof(file) == 0 && std::ferror(file) == 0) {
-    text.append(block, std::fread(block, 1, sizeof block, file));
-  }
-  const int error = std::ferror(file) != 0 ? errno : 0;
-  std::fclose(file);
-  if (error != 0) return Invalid("cannot read: ", std::strerror(error));
-  if (text.size() > kMaxListFileBytes) return Invalid("a list may have at most 64 MiB");
-  if (text.find('\0') != std::string::npos) {
-    return Invalid("it is UTF-16 or binary; save it as UTF-8 text");
-  }
-  return text;
 }
 
 std::string_view WithoutComment(std::string_view line) {
@@ -123,6 +105,24 @@ absl::StatusOr<uint64_t> ParseBytes(std::string_view text) {
     }
   }
   return Invalid(Quoted(text), " is not a size such as 4096, 64KiB or 10MB");
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
+  std::FILE* file = std::fopen(path.c_str(), "rb");
+  if (file == nullptr) return Invalid("cannot open: ", std::strerror(errno));
+  std::string text;
+  char block[1 << 14];
+  while (text.size() <= kMaxTextFileBytes && std::feof(file) == 0 && std::ferror(file) == 0) {
+    text.append(block, std::fread(block, 1, sizeof block, file));
+  }
+  const int error = std::ferror(file) != 0 ? errno : 0;
+  std::fclose(file);
+  if (error != 0) return Invalid("cannot read: ", std::strerror(error));
+  if (text.size() > kMaxTextFileBytes) return Invalid("a text file may have at most 64 MiB");
+  if (text.find('\0') != std::string::npos) {
+    return Invalid("it is UTF-16 or binary; save it as UTF-8 text");
+  }
+  return text;
 }
 
 absl::Status AppendList(std::string_view text, Items kind, std::vector<std::string>& items) {

@@ -29,6 +29,9 @@ enum class Items : uint8_t {
 // "all".
 absl::Status AppendList(std::string_view text, Items kind, std::vector<std::string>& items);
 
+// A file that a flag names, of at most 64 MiB. The error does not name it.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
 }  // namespace graft::cli
 
 #endif  // GRAFT_CLI_VALUES_H_

@@ -32,6 +32,7 @@ sdk(
         "//passes:ir_version",
         "//passes:optimize",
         "//passes:precision",
+        "//passes:text_rules",
         "//passes/caffe2",
         "//passes/partition",
         "//passes/partition:bounds",

@@ -45,6 +45,7 @@ graft_library(
         "//passes/engine:dead_code",
         "//passes/engine:failing_nodes",
         "//passes/engine:kept_nodes",
+        "//passes/engine:loaded_rules",
         "//passes/engine:observers",
         "//passes/engine:pass_names",
         "//passes/engine:worklist",
@@ -71,6 +72,7 @@ graft_library(
         "//passes/engine:pass_names",
         "//passes/targets:op_list",
         "//passes/targets:standard",
+        "//passes/text_rules:rule_run",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -78,6 +80,25 @@ graft_library(
         "//ir",
         "//passes/rules:standard",
     ],
+)
+
+graft_library(
+    name = "text_rules_header",
+    hdrs = ["text_rules.h"],
+    deps = ["//ir"],
+)
+
+graft_library(
+    name = "text_rules",
+    srcs = ["//passes/text_rules:text_rules.cc"],
+    hdrs = ["text_rules.h"],
+    implementation_deps = [
+        "//ops:inference",
+        "//ops:registry",
+        "//passes/text_rules:matcher",
+    ],
+    visibility = ["//visibility:public"],
+    deps = ["//ir"],
 )
 
 graft_library(

@@ -7,7 +7,6 @@
 #include "graft/ir/status.h"
 #include "graft/ops/registry.h"
 #include "graft/passes/convert_opset.h"
-#include "graft/passes/driver.h"
 #include "graft/passes/engine/kept_nodes.h"
 #include "graft/passes/engine/net_clean_up.h"
 #include "graft/passes/engine/observers.h"
@@ -15,6 +14,7 @@
 #include "graft/passes/inline.h"
 #include "graft/passes/targets/op_list.h"
 #include "graft/passes/targets/standard.h"
+#include "graft/passes/text_rules/rule_run.h"
 
 namespace graft {
 namespace {
@@ -31,6 +31,11 @@ bool IsSelected(const OptimizeOptions& options, std::string_view name, std::stri
   return (options.passes.empty() || is_in(options.passes)) && !is_in(options.skip);
 }
 
+absl::Span<const internal::TextRuleList::value_type> TextRulesOf(const OptimizeOptions& options) {
+  if (options.text_rules == nullptr) return {};
+  return internal::TextRulesAccess::ListOf(*options.text_rules);
+}
+
 absl::Status CheckNames(const std::vector<RuleFamily>& families, const OptimizeOptions& options) {
   const auto is_known = [&](std::string_view name) {
     for (const RuleFamily& family : families) {
@@ -39,7 +44,10 @@ absl::Status CheckNames(const std::vector<RuleFamily>& families, const OptimizeO
         if (rule.name == name) return true;
       }
     }
-    return name == kInlinePass || name == kDeadCodePass;
+    for (const auto& rule : TextRulesOf(options)) {
+      if (rule->name() == name) return true;
+    }
+    return name == kInlinePass || name == kDeadCodePass || name == kTextRulesPass;
   };
   const auto is_phase = [](std::string_view name) {
     return name == NameOf(Phase::kSimplify) || name == NameOf(Phase::kFuse) ||
@@ -67,6 +75,14 @@ std::vector<const Rule*> SelectRules(const std::vector<RuleFamily>& families,
         rules.push_back(&rule);
       }
     }
+  }
+  return rules;
+}
+
+std::vector<const internal::TextRule*> SelectTextRules(const OptimizeOptions& options) {
+  std::vector<const internal::TextRule*> rules;
+  for (const auto& rule : TextRulesOf(options)) {
+    if (IsSelected(options, rule->name(), kTextRulesPass)) rules.push_back(rule.get());
   }
   return rules;
 }
@@ -151,6 +167,7 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
   if (model.dialect() == Model::Dialect::kCaffe2) {
     if (options.opset) return Invalid("a Caffe2 net has no opset");
     if (!options.keep_nodes.empty()) return Invalid("`keep_nodes` is not for a Caffe2 net");
+    if (!TextRulesOf(options).empty()) return Invalid("`rules` is not for a Caffe2 net");
     caffe2::CleanUp(model, report);
     return report;
   }
@@ -163,17 +180,15 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
         RunConverter(model, std::max(opset, own_opset), registry, options, report));
   }
   const std::vector<const Rule*> rules = SelectRules(families, options);
-  GRAFT_RETURN_IF_ERROR(ApplyRules(model, rules, registry, options, report));
+  internal::RuleRun text_rules(SelectTextRules(options));
+  internal::LoadedRules* loaded = text_rules.empty() ? nullptr : &text_rules;
+  GRAFT_RETURN_IF_ERROR(internal::ApplyRules(model, rules, loaded, registry, options, report));
   if (opset < own_opset) {
     GRAFT_RETURN_IF_ERROR(RunConverter(model, opset, registry, options, report));
-    GRAFT_RETURN_IF_ERROR(ApplyRules(model, rules, registry, options, report));
+    GRAFT_RETURN_IF_ERROR(internal::ApplyRules(model, rules, loaded, registry, options, report));
   }
+  text_rules.AddTo(report);
   NoteOverridable(model, report);
-  if (report.budget_exhausted) {
-    report.notices.emplace_back(
-        "the rules went past their budget and were stopped; the model is right, but may not be "
-        "fully simplified");
-  }
   return report;
 }
 

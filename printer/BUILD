@@ -11,6 +11,17 @@ graft_library(
     deps = ["//ir"],
 )
 
+# :parser implements it.
+graft_library(
+    name = "places",
+    hdrs = ["syntax/places.h"],
+    visibility = ["//:internal"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/container:flat_hash_map",
+    ],
+)
+
 graft_library(
     name = "parser",
     srcs = [
@@ -24,6 +35,7 @@ graft_library(
     ],
     hdrs = ["parser.h"],
     implementation_deps = [
+        ":places",
         ":syntax",
         "//ir:access",
         "//ir:outer_values",

@@ -13,6 +13,7 @@
 #include "graft/ir/status.h"
 #include "graft/ir/verify.h"
 #include "graft/printer/syntax/literal_parser.h"
+#include "graft/printer/syntax/places.h"
 #include "graft/printer/syntax/scanner.h"
 #include "graft/printer/syntax/scopes.h"
 #include "graft/printer/syntax/syntax.h"
@@ -76,11 +77,12 @@ Rider SpellingOf(std::string_view domain) {
 
 class Parser {
  public:
-  Parser(std::string_view text, Model& model, const ParseOptions& options)
+  Parser(std::string_view text, Model& model, const ParseOptions& options, Places* places = nullptr)
       : in_(text, options.file_name, options.first_line),
         model_(model),
         literals_(in_, model, options),
-        scopes_(in_) {}
+        scopes_(in_),
+        places_(places) {}
 
   // The first error, or one for text that is left over.
   absl::Status Finish() {
@@ -138,6 +140,12 @@ class Parser {
   }
 
  private:
+  template <typename Part>
+  Part& Placed(Part& part, Scanner::Position position) {
+    if (places_ != nullptr) places_->positions[&part] = position;
+    return part;
+  }
+
   Mention ReadName(std::string_view what = "a name") {
     const Scanner::Position position = in_.position();
     return {in_.Name(what), position};
@@ -244,7 +252,8 @@ class Parser {
     }
     const Mentions results = ReadOperands();
     if (!in_.Take('=')) return in_.Expected(results.empty() ? "a node or '}'" : "',' or '='");
-    Node& node = graph.InsertNode(nullptr, ReadOpName(), 0, results.size());
+    const Scanner::Position start = in_.position();
+    Node& node = Placed(graph.InsertNode(nullptr, ReadOpName(), 0, results.size()), start);
     node.set_name(label);
     node.set_rider(SpellingOf(domain_));
     ReadAttributes(node);
@@ -453,7 +462,7 @@ class Parser {
       in_.Fail(name.position, "the function ", Quoted(name.name), " is defined twice");
       return nullptr;
     }
-    function->rider = SpellingOf(header.domain);
+    Placed(*function, name.position).rider = SpellingOf(header.domain);
     function->opsets = std::move(header.opsets);
     function->doc_string = std::move(header.doc_string);
     Graph& body = function->body();
@@ -462,7 +471,8 @@ class Parser {
     in_.Expect('(');
     in_.ListUntil(')', [&] {
       const Type* type = literals_.ReadTypeBeforeName();
-      scopes_.Define(ReadName("an input"), body.AddInput({}, type));
+      const Mention input = ReadName("an input");
+      scopes_.Define(input, Placed(body.AddInput({}, type), input.position));
     });
     ReadBody(body, /*is_function=*/true);
     return function;
@@ -472,10 +482,28 @@ class Parser {
   Model& model_;
   LiteralParser literals_;
   Scopes scopes_;
+  Places* places_;
   std::string domain_;  // As the latest operator spelled it.
 };
 
 }  // namespace
+
+absl::Status Places::FaultAt(const void* part, std::string_view cause) const {
+  Scanner scanner(text, file_name, /*first_line=*/1);
+  const auto found = positions.find(part);
+  scanner.Fail(found != positions.end() ? found->second : scanner.position(), cause);
+  return scanner.status();
+}
+
+absl::StatusOr<std::vector<Function*>> ParseFunctions(Places& places, Model& model) {
+  ParseOptions options;
+  options.file_name = places.file_name;
+  Parser parser(places.text, model, options, &places);
+  std::vector<Function*> functions = parser.ReadFunctions();
+  GRAFT_RETURN_IF_ERROR(parser.Finish());
+  return functions;
+}
+
 }  // namespace syntax
 
 absl::StatusOr<std::unique_ptr<Model>> ParseModel(std::string_view text,

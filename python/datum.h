@@ -4,6 +4,7 @@
 #define GRAFT_PYTHON_DATUM_H_
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -21,7 +22,17 @@ namespace graft::python {
 struct Refusal {};
 
 struct Datum {
-  enum class Kind : uint8_t { kNone, kBool, kInteger, kFloat, kText, kModel, kList, kDict };
+  enum class Kind : uint8_t {
+    kNone,
+    kBool,
+    kInteger,
+    kFloat,
+    kText,
+    kModel,
+    kList,
+    kDict,
+    kPredicate
+  };
 
   // NOLINTBEGIN(google-explicit-constructor): results are written as literals.
   Datum() = default;
@@ -64,6 +75,8 @@ struct Datum {
   std::shared_ptr<Session> session;
   std::vector<Datum> items;
   std::vector<std::string> keys;  // Of a dict's items.
+  // Calls a Python function, for as long as the verb runs. Nothing if that gives no bool.
+  std::function<std::optional<bool>(const Datum&)> predicate;
 };
 
 }  // namespace graft::python

@@ -2,12 +2,14 @@
 //
 // It has functions and no classes, so Python can make no half-built object. Arguments are converted
 // before a model's lock is taken and results after it is released, so no Python code runs in the
-// middle of a call.
+// middle of a call. The exception is the condition of a rule, which may only read the model.
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include <chrono>
+#include <exception>
+#include <optional>
 #include <thread>
 
 #include "graft/python/edits.h"
@@ -105,6 +107,7 @@ struct type_caster<graft::python::Datum> {
       return std::string_view(cast_op<graft::python::Text&>(text));
     if (make_caster<int64_t> integer; integer.load(source, false)) return cast_op<int64_t>(integer);
     if (make_caster<double> number; number.load(source, false)) return cast_op<double>(number);
+    if (PyFunction_Check(source.ptr())) return PredicateOf(source);
     if (make_caster<bool> truth; truth.load(source, true)) return cast_op<bool>(truth);
     Datum datum;
     if (PyCapsule_CheckExact(source.ptr())) {
@@ -123,9 +126,27 @@ struct type_caster<graft::python::Datum> {
     return datum;
   }
 
+  // The call's arguments keep `function` alive.
+  static Datum PredicateOf(handle function) {
+    Datum datum;
+    datum.kind = Datum::Kind::kPredicate;
+    datum.predicate = [function](const Datum& argument) -> std::optional<bool> {
+      const gil_scoped_acquire held;
+      try {
+        const object answer = function(To(argument));
+        if (PyBool_Check(answer.ptr())) return answer.ptr() == Py_True;
+        return std::nullopt;
+      } catch (const std::exception&) {  // The library is built without exceptions.
+        return std::nullopt;
+      }
+    };
+    return datum;
+  }
+
   static object To(const Datum& datum) {
     switch (datum.kind) {
       case Datum::Kind::kNone:
+      case Datum::Kind::kPredicate:
         return none();
       case Datum::Kind::kBool:
         return bool_(datum.integer != 0);
@@ -220,6 +241,11 @@ class Binder {
   void Slow(const char* name, Result (*function)(Session&, Args...)) {
     Bind(name, function, Access::kSlow);
   }
+  // Likewise, for one that leaves the graph as it is.
+  template <typename Result, typename... Args>
+  void SlowRead(const char* name, Result (*function)(Session&, Args...)) {
+    Bind(name, function, Access::kSlowRead);
+  }
   template <typename Result, typename... Args>
   void Free(const char* name, Result (*function)(Args...)) {
     module_.def(name, [function](Args... args) {
@@ -229,7 +255,7 @@ class Binder {
   }
 
  private:
-  enum class Access : uint8_t { kQuick, kEdit, kSlow };
+  enum class Access : uint8_t { kQuick, kEdit, kSlow, kSlowRead };
 
   template <typename Result, typename... Args>
   void Bind(const char* name, Result (*function)(Session&, Args...), Access access) {
@@ -237,10 +263,13 @@ class Binder {
       Session& session = *SessionOf(capsule);
       std::optional<WithoutGil> released;
       std::unique_lock lock(session.mutex(), std::defer_lock);
-      if (access == Access::kSlow || !lock.try_lock()) {
+      if (access == Access::kSlow || access == Access::kSlowRead || !lock.try_lock()) {
         released.emplace();
         lock.lock();
       }
+      const bool only_reads = access == Access::kQuick || access == Access::kSlowRead;
+      Require(only_reads || !session.is_in_callback(),
+              "a rule's condition may only read the model's parts");
       if (access == Access::kEdit) session.NoteEdit();
       return function(session, args...);
     });
@@ -281,7 +310,7 @@ void BindWalk(Binder& bind) {
   bind.Quick("initializers", GraphInitializers);
   bind.Quick("find_value", FindValue);
   bind.Quick("node_name", NodeName);
-  bind.Slow("node_text", NodeText);
+  bind.SlowRead("node_text", NodeText);
   bind.Quick("node_operator", NodeOperator);
   bind.Quick("node_graph", NodeGraph);
   bind.Quick("node_inputs", NodeInputs);
@@ -294,8 +323,8 @@ void BindWalk(Binder& bind) {
   bind.Quick("value_producer", ValueProducer);
   bind.Quick("value_uses", ValueUses);
   bind.Quick("value_type", ValueType);
-  bind.Slow("value_initializer", ValueInitializer);
-  bind.Slow("value_constant", ValueConstant);
+  bind.SlowRead("value_initializer", ValueInitializer);
+  bind.SlowRead("value_constant", ValueConstant);
 }
 
 void BindEdits(Binder& bind) {

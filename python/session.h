@@ -68,12 +68,16 @@ void Require(bool condition, const Parts&... parts) {
   if (!condition) throw Failure{Invalid(parts...)};
 }
 
-// Everything but mutex() needs that mutex held, and nothing here calls Python.
+// Everything but mutex() needs that mutex held, and nothing here calls Python. It is recursive so
+// that the condition of a rule can read the model.
 class Session {
  public:
   explicit Session(std::unique_ptr<Model> model) : model_(std::move(model)) {}
 
-  std::mutex& mutex() { return mutex_; }
+  std::recursive_mutex& mutex() { return mutex_; }
+  // A pass is waiting for Python's answer, so the model may only be read.
+  bool is_in_callback() const { return is_in_callback_; }
+  void set_is_in_callback(bool is_in) { is_in_callback_ = is_in; }
   Model& model() const { return *model_; }
   // The model for a pass or a writer. Edits keep every invariant but those on calls, and those on
   // the names of a Caffe2 net's blobs.
@@ -108,8 +112,9 @@ class Session {
   const Tensor& NewTensor(const TensorParts& parts) const;
 
  private:
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   std::shared_ptr<Model> model_;
+  bool is_in_callback_ = false;
   bool has_unchecked_edits_ = false;
   bool has_current_types_ = false;
   // By id, those that Python has been given.

@@ -24,6 +24,7 @@
 #include "graft/passes/precision.h"
 #include "graft/printer/diff.h"
 #include "graft/python/targets.h"
+#include "graft/python/text_rules.h"
 #include "graft/verbs/dialects.h"
 #include "graft/verbs/precision_names.h"
 
@@ -55,10 +56,15 @@ Datum RunOptimize(Session& session, const Datum& keywords) {
   options.target = TargetOf(keywords["target"]);
   options.keep_nodes = keywords["keep_nodes"].Strings();
   options.max_rewrites = Count(keywords, "max_rewrites");
+  const TextRules text_rules = TextRulesOf(session, keywords["rules"]);
+  options.text_rules = &text_rules;
   const OptimizeReport report = Check(Optimize(session.CheckedModel(), options));
-  Datum counts = Datum::Dict();
-  for (const auto& rule : report.rules) counts.Add(rule.name, rule.rewrites);
-  return Datum::Dict({{"counts", counts}, {"notices", report.notices}});
+  Datum counts = Datum::Dict(), misses = Datum::Dict();
+  for (const auto& rule : report.rules) {
+    counts.Add(rule.name, rule.rewrites);
+    if (!rule.nearest_miss.empty()) misses.Add(rule.name, rule.nearest_miss);
+  }
+  return Datum::Dict({{"counts", counts}, {"misses", misses}, {"notices", report.notices}});
 }
 
 Datum InlineWith(Session& session, InlineOptions& options, const Datum& keywords) {
@@ -373,12 +379,14 @@ constexpr std::pair<std::string_view, Datum (*)(Session&, const Datum&)> kVerbs[
     {"bounds", RunBounds},
     {"change_precision", RunChangePrecision},
     {"check", RunCheck},
+    {"check_rules", RunCheckRules},
     {"compose", RunCompose},
     {"convert_opset", RunConvertOpset},
     {"cost", RunCost},
     {"diff", RunDiff},
     {"edit", RunEdit},
     {"extract", RunExtract},
+    {"find", RunFind},
     {"fix_inputs", RunFixInputs},
     {"infer_shapes", RunInferShapes},
     {"info", RunInfo},
@@ -386,6 +394,7 @@ constexpr std::pair<std::string_view, Datum (*)(Session&, const Datum&)> kVerbs[
     {"inline_selected", RunInlineSelected},
     {"optimize", RunOptimize},
     {"partition", RunPartition},
+    {"rule_samples", RunRuleSamples},
     {"ssa", RunSsa},
     {"to_onnx", RunToOnnx},
 };

@@ -1,12 +1,17 @@
 #include "graft/passes/optimize.h"
 
+#include <string>
+#include <vector>
+
 #include "graft/cli/census.h"
 #include "graft/cli/command.h"
 #include "graft/cli/files.h"
 #include "graft/cli/pass_flags.h"
 #include "graft/cli/precision_flags.h"
 #include "graft/cli/target_flag.h"
+#include "graft/cli/values.h"
 #include "graft/passes/cost/summary.h"
+#include "graft/passes/text_rules.h"
 
 namespace graft::cli {
 
@@ -14,8 +19,14 @@ absl::Status RunOptimize(Command& command) {
   BeforeAndAfter summary;
   OptimizeOptions options;
   bool no_inline = false;
+  std::vector<std::string> rule_files;
   command.Words("--passes", options.passes, "Run only these; 'graft passes' lists them");
   command.Words("--skip", options.skip, "Leave these passes or rules out");
+  const auto add_rules = [&](const std::string& path) {
+    rule_files.push_back(path);
+    return absl::OkStatus();
+  };
+  command.Repeated("--rules", "FILE", add_rules, "Also apply these rules, written as text");
   command.Switch("--exact", options.exact, "Leave out rewrites that may change rounding");
   command.Switch("--no-inline", no_inline, "Keep the model's functions");
   command.Switch("--freeze-initializers", options.freeze_initializers,
@@ -38,6 +49,12 @@ absl::Status RunOptimize(Command& command) {
   GRAFT_RETURN_IF_ERROR(command.Parse());
   options.inline_functions = !no_inline;
   GRAFT_RETURN_IF_ERROR(passes.Apply(options));
+  TextRules text_rules;
+  for (const std::string& path : rule_files) {
+    const absl::StatusOr<std::string> text = ReadTextFile(path);
+    GRAFT_RETURN_IF_ERROR(text.ok() ? text_rules.Add(*text, path) : Within(path, text.status()));
+  }
+  options.text_rules = &text_rules;
 
   GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, LoadFor(input, output));
   summary.Before(*model, input.path());

@@ -43,6 +43,12 @@ graft_library(
 )
 
 graft_library(
+    name = "loaded_rules",
+    hdrs = ["loaded_rules.h"],
+    deps = ["//passes:rewriter"],
+)
+
+graft_library(
     name = "net_clean_up",
     srcs = ["net_clean_up.cc"],
     hdrs = ["net_clean_up.h"],

@@ -4,6 +4,9 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,6 +18,7 @@
 #include "graft/passes/engine/dead_code.h"
 #include "graft/passes/engine/failing_nodes.h"
 #include "graft/passes/engine/kept_nodes.h"
+#include "graft/passes/engine/loaded_rules.h"
 #include "graft/passes/engine/observers.h"
 #include "graft/passes/engine/pass_names.h"
 #include "graft/passes/engine/worklist.h"
@@ -38,6 +42,8 @@ namespace {
 
 // The budget of rewrites, for each node and each input of one.
 constexpr uint64_t kBudgetPerItem = 16;
+// The rules of this many last rewrites are blamed if it runs out.
+constexpr uint64_t kBlamedRewrites = 200;
 // An edit wakes near neighbours only, so a clean-up that made one is followed by another.
 constexpr int kMaxCleanUps = 3;
 // Patterns look past a producer, so the readers of a changed node wake too, if they are this few.
@@ -127,10 +133,11 @@ class RuleIndex {
 
 class Driver final : public internal::EditListener {
  public:
-  Driver(Model& model, absl::Span<const Rule* const> rules, const OpRegistry& registry,
-         const OptimizeOptions& options, OptimizeReport& report)
+  Driver(Model& model, absl::Span<const Rule* const> rules, internal::LoadedRules* loaded,
+         const OpRegistry& registry, const OptimizeOptions& options, OptimizeReport& report)
       : model_(model),
         rules_(rules),
+        loaded_(loaded),
         options_(options),
         report_(report),
         inference_(model, registry, {options.trust_value_info, options.exact}),
@@ -147,6 +154,7 @@ class Driver final : public internal::EditListener {
     absl::Status status = RunPhases();
     Access::SetListener(model_, nullptr);
     tally_.AddTo(report_);
+    if (budget_ == 0) NoteBudget();
     report_.dead_nodes += dead_code_.num_erased();
     return status;
   }
@@ -159,6 +167,13 @@ class Driver final : public internal::EditListener {
       return absl::OkStatus();
     }));
     Access::SetListener(model_, this);
+    if (loaded_ != nullptr) {
+      GRAFT_RETURN_IF_ERROR(RunPass(kTextRulesPass, model_, options_, report_, [this] {
+        for (size_t i = 0; i < roots_.size() && status_.ok(); ++i)
+          RunLoadedRulesAlone(*roots_[i], *rewriters_[i]);
+        return status_;
+      }));
+    }
     for (const Phase phase : {Phase::kSimplify, Phase::kFuse, Phase::kSink, Phase::kCleanUp}) {
       phase_ = phase;
       GRAFT_RETURN_IF_ERROR(RunPass(NameOf(phase), model_, options_, report_, [this] {
@@ -173,6 +188,26 @@ class Driver final : public internal::EditListener {
       }));
     }
     return absl::OkStatus();
+  }
+
+  // A user's pattern describes the model as it came, before graft's rules change its inner nodes.
+  void RunLoadedRulesAlone(Graph& root, Rewriter& rewriter) {
+    const uint64_t before = report_.rewrites;
+    only_loaded_ = true;
+    RunPhase(root, rewriter);
+    only_loaded_ = false;
+    // Otherwise the facts stay, since the results of a custom operator have only inherited ones.
+    if (report_.rewrites == before) inference_.Begin(root);
+    ForEachNode(root, [this](Node& node) { worklist_.Add(node); });
+  }
+
+  void NoteBudget() {
+    std::string names;
+    for (const std::string_view name : blamed_)
+      StrAppend(names, names.empty() ? "" : ", ", Quoted(name));
+    report_.notices.push_back(StrCat(
+        "the rules went past their budget and were stopped, with these still firing: ", names,
+        "; the model is right, but may not be fully simplified"));
   }
 
   // A loader can infer more of the rewritten model than of the original, and must find no fault.
@@ -226,7 +261,8 @@ class Driver final : public internal::EditListener {
 
   void Sweep(Graph& graph) {
     // A subgraph's constants may have got twins outside it since the first sweep.
-    if (phase_ == Phase::kSimplify || (phase_ == Phase::kCleanUp && graph.depth() > 0)) {
+    if ((phase_ == Phase::kSimplify && !only_loaded_) ||
+        (phase_ == Phase::kCleanUp && graph.depth() > 0)) {
       for (Value& value : graph.initializers()) constants_.push_back(&value);
       Tidy();
     }
@@ -269,15 +305,22 @@ class Driver final : public internal::EditListener {
       // In the first sweep all readers are stale already.
       if (!in_sweep || phase_ != Phase::kSimplify) WakeReaders(node, changed);
     }
+    if (loaded_ != nullptr && (marks.is_near_edit || phase_ == Phase::kCleanUp) && !is_stopped()) {
+      if (const std::string_view name = loaded_->Apply(node, *rewriter_, status_); !name.empty()) {
+        Spend(name);
+        Tidy();
+        return Watch(name);
+      }
+    }
     const OpSchema* schema = rewriter_->SchemaOf(node);
-    if (schema == nullptr || is_stopped()) return;
+    if (schema == nullptr || only_loaded_ || is_stopped()) return;
     for (const auto [apply, index] : index_.RulesFor(node.op(), *schema, marks.is_near_edit)) {
       rewriter_->InsertBefore(node);
       if (!Record(index, apply(node, *rewriter_))) continue;
       created_.push_back(&node);
       Tidy();
       Wake(node, true);
-      return Watch(*rules_[index]);
+      return Watch(rules_[index]->name);
     }
     if (!constants_.empty() || !created_.empty()) Tidy();
   }
@@ -292,7 +335,7 @@ class Driver final : public internal::EditListener {
       rewriter_->InsertBefore(value.graph().return_node());
       if (Record(index, rules_[index]->apply_to_constant(value, *rewriter_))) {
         DeadCode::EraseIfDead(value);
-        return Watch(*rules_[index]);
+        return Watch(rules_[index]->name);
       }
     }
   }
@@ -355,14 +398,18 @@ class Driver final : public internal::EditListener {
       return false;
     }
     tally_.Fired(rule);
-    ++report_.rewrites;
-    if (--budget_ == 0) report_.budget_exhausted = true;
+    Spend(rules_[rule]->name);
     return true;
   }
 
-  void Watch(const Rule& rule) {
-    if (options_.verify_each || options_.observer)
-      status_.Update(Observe(rule.name, model_, options_));
+  void Spend(std::string_view rule) {
+    ++report_.rewrites;
+    if (budget_ <= kBlamedRewrites) blamed_.insert(rule);
+    if (--budget_ == 0) report_.budget_exhausted = true;
+  }
+
+  void Watch(std::string_view rule) {
+    if (options_.verify_each || options_.observer) status_.Update(Observe(rule, model_, options_));
   }
 
   bool is_stopped() const {
@@ -385,6 +432,7 @@ class Driver final : public internal::EditListener {
 
   Model& model_;
   const absl::Span<const Rule* const> rules_;
+  internal::LoadedRules* const loaded_;
   const OptimizeOptions& options_;
   OptimizeReport& report_;
   const uint64_t max_rewrites_ = options_.max_rewrites.value_or(UINT64_MAX);
@@ -403,7 +451,9 @@ class Driver final : public internal::EditListener {
 
   Phase phase_ = Phase::kSimplify;
   Rewriter* rewriter_ = nullptr;
+  bool only_loaded_ = false;
   uint64_t budget_ = 1000;
+  std::set<std::string_view> blamed_;
   absl::Status status_;
 
   // Notes on edits, until Tidy.
@@ -417,12 +467,18 @@ class Driver final : public internal::EditListener {
 absl::Status ApplyRules(Model& model, absl::Span<const Rule* const> rules,
                         const OpRegistry& registry, const OptimizeOptions& options,
                         OptimizeReport& report) {
+  return internal::ApplyRules(model, rules, nullptr, registry, options, report);
+}
+
+absl::Status internal::ApplyRules(Model& model, absl::Span<const Rule* const> rules,
+                                  LoadedRules* loaded, const OpRegistry& registry,
+                                  const OptimizeOptions& options, OptimizeReport& report) {
   // Up to IR version 3 they are constants anyway, and Settle lists those that remain again.
   if (options.freeze_initializers || model.ir_version() <= 3) {
     model.graph().RemoveInputsIf(
         [](const Value& input) { return input.initializer() != nullptr && !input.is_pinned(); });
   }
-  return Driver(model, rules, registry, options, report).Run();
+  return Driver(model, rules, loaded, registry, options, report).Run();
 }
 
 }  // namespace graft

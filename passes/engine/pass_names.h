@@ -10,6 +10,8 @@ namespace graft {
 inline constexpr std::string_view kInlinePass = "inline";
 inline constexpr std::string_view kConvertOpsetPass = "convert-opset";
 inline constexpr std::string_view kDeadCodePass = "dead-code";
+// Also the family of all rules that are written as text.
+inline constexpr std::string_view kTextRulesPass = "text-rules";
 
 }  // namespace graft
 

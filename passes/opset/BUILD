@@ -35,10 +35,7 @@ graft_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/types:span",
     ],
-    visibility = [
-        "//passes:__pkg__",
-        "//passes/edit:__pkg__",
-    ],
+    visibility = ["//passes:__subpackages__"],
     deps = [
         "//ir",
         "//ops:registry",

@@ -143,7 +143,7 @@ bool Matcher::MatchFrom(size_t index) {
   const OpSchema* schema = is_standard ? StandardSchema(node.op(), opset) : nullptr;
   const Pair pair = {*wanted.node,
                      node,
-wanted.opset,
+                     wanted.opset,
                      opset,
                      is_standard ? SignatureOf(node.op(), wanted.opset) : nullptr,
                      schema != nullptr ? SignatureOf(*schema) : nullptr};
@@ -323,10 +323,12 @@ bool Matcher::BindStandardAttribute(const Pair& pair, Attr key) {
   for (const Argument argument : MovedArguments(node.op())) {
     if (spec != nullptr || argument.attribute != key || node.input(argument) == nullptr) continue;
     const Tensor* tensor = node.input(argument)->constant();
-    actual = tensor != nullptr ? AsAttribute(*tensor, key, wanted_spec->kind, lists_) : std::nullopt;
+    actual =
+        tensor != nullptr ? AsAttribute(*tensor, key, wanted_spec->kind, lists_) : std::nullopt;
     if (actual) continue;
     return Fail(node, kAttributes, [&] {
-      return StrCat("its input ", argument.input, " is no constant that ", NameOf(key), " can hold");
+      return StrCat("its input ", argument.input, " is no constant that ", NameOf(key),
+                    " can hold");
     });
   }
   return BindAttribute(node, NameOf(key), read(pair.wanted, wanted_spec, spec), actual);
@@ -361,7 +363,8 @@ bool Matcher::CheckTypes() {
   for (const auto& entry : values_) {
     const Value& wanted = *entry.first;
     const Type& actual = entry.second.type();
-    if (wanted.declared_type() == nullptr || Fits(*wanted.declared_type(), actual, symbols)) continue;
+    if (wanted.declared_type() == nullptr || Fits(*wanted.declared_type(), actual, symbols))
+      continue;
     return Fail(*root_, kOperators, [&] {
       return StrCat(Quoted(wanted.name()), " is ", Printable(ToString(actual)),
                     ", which does not fit ", Printable(ToString(*wanted.declared_type())));
@@ -381,9 +384,9 @@ bool Matcher::CheckReaders() {
       if (Contains(reader)) continue;
       if (!entry.first->is_graph_output()) {
         return Fail(*root_, kOperands, [&] {
-          return StrCat("the inner value ", Quoted(value.name()), " is also ",
-                        use.is_graph_output() ? "an output"
-                                              : StrCat("read by ", graft::Describe(*reader)));
+          return StrCat(
+              "the inner value ", Quoted(value.name()), " is also ",
+              use.is_graph_output() ? "an output" : StrCat("read by ", graft::Describe(*reader)));
         });
       }
       if (value.producer() == root_) break;
@@ -412,7 +415,8 @@ bool Matcher::CheckCondition() {
   if (!rule_->condition) return true;
   const absl::StatusOr<bool> holds = rule_->condition(Describe());
   error_->Update(holds.status());
-  return holds.value_or(false) || Fail(*root_, kAttributes, [] { return "the condition is false"; });
+  return holds.value_or(false) ||
+         Fail(*root_, kAttributes, [] { return "the condition is false"; });
 }
 
 TextMatch Matcher::Describe() const {
@@ -423,7 +427,8 @@ TextMatch Matcher::Describe() const {
     if (operand.value != nullptr) match.values.emplace_back(wanted->name(), operand.value);
   }
   for (const auto& [name, attribute] : attributes_) {
-    if (attribute) match.attributes.push_back(attribute->WithName(name).CopyTo(root_->model().arena()));
+    if (attribute)
+      match.attributes.push_back(attribute->WithName(name).CopyTo(root_->model().arena()));
   }
   return match;
 }

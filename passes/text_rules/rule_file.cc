@@ -48,8 +48,7 @@ void ImportAs(const Graph& searched, Function& pattern) {
 // Reads one rule.
 class Reader {
  public:
-  Reader(const syntax::Places& places, TextRule& rule)
-      : places_(places), rule_(rule) {}
+  Reader(const syntax::Places& places, TextRule& rule) : places_(places), rule_(rule) {}
 
   absl::Status ReadPattern() {
     const Function& match = *rule_.match;
@@ -72,7 +71,8 @@ class Reader {
     if (body.num_outputs() == 0) return Fault(&match, "a pattern needs an output");
     absl::flat_hash_set<const Value*> outputs;
     for (size_t i = 0; i < body.num_outputs(); ++i) {
-      if (OperationOf(*body.output(i)) != nullptr && outputs.insert(body.output(i)).second) continue;
+      if (OperationOf(*body.output(i)) != nullptr && outputs.insert(body.output(i)).second)
+        continue;
       return Fault(&match, "the output ", Quoted(body.port(i).name),
                    " must be the result of an operator, and stand once");
     }
@@ -183,7 +183,8 @@ class Reader {
 }  // namespace
 
 absl::StatusOr<std::vector<TextRule>> ReadRules(std::string_view text, std::string_view file_name,
-                                                const TextRuleList& earlier, const Graph* searched) {
+                                                const TextRuleList& earlier,
+                                                const Graph* searched) {
   const auto file = std::make_shared<Model>();
   syntax::Places places = {text, file_name, {}};
   GRAFT_ASSIGN_OR_RETURN(const std::vector<Function*> functions, ParseFunctions(places, *file));

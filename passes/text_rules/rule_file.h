@@ -44,7 +44,8 @@ struct TextRulesAccess {
 // No rule may have the name of one in `earlier`. For a search in the graph `searched`, a pattern
 // needs no replacement and no domain, and has that graph's version of what it does not import.
 absl::StatusOr<std::vector<TextRule>> ReadRules(std::string_view text, std::string_view file_name,
-                                                const TextRuleList& earlier, const Graph* searched = nullptr);
+                                                const TextRuleList& earlier,
+                                                const Graph* searched = nullptr);
 
 // The node of the pattern that must have computed `value`. Null for a variable or a constant.
 inline const Node* OperationOf(const Value& value) {

@@ -21,6 +21,7 @@ class RuleRun final : public LoadedRules {
  public:
   explicit RuleRun(const std::vector<const TextRule*>& rules);
 
+  bool empty() const { return entries_.empty(); }
   std::string_view Apply(Node& node, Rewriter& rewriter, absl::Status& error) override;
   // A row for each rule, with its firings and its nearest miss.
   void AddTo(OptimizeReport& report) const;

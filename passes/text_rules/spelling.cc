@@ -14,10 +14,12 @@ namespace {
 using Kind = Attribute::Kind;
 
 // The opsets in which a node came to mean something else, though it may read the same.
-static_assert(kNewestOpset == 27, "see whether the new opset changes a meaning or moves an argument");
+static_assert(kNewestOpset == 27,
+              "see whether the new opset changes a meaning or moves an argument");
 constexpr std::pair<Op, int64_t> kChangesOfMeaning[] = {
-    {Op::kDFT, 20},      {Op::kGridSample, 20}, {Op::kGroupNormalization, 21}, {Op::kResize, 11},
-    {Op::kRoiAlign, 16}, {Op::kScan, 9},        {Op::kUpsample, 9},
+    {Op::kDFT, 20},     {Op::kGridSample, 20}, {Op::kGroupNormalization, 21},
+    {Op::kResize, 11},  {Op::kRoiAlign, 16},   {Op::kScan, 9},
+    {Op::kUpsample, 9},
 };
 // Before it, a Softmax works on all the dims from its axis on.
 constexpr int64_t kSingleAxisSince = 13;

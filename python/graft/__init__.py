@@ -7,11 +7,13 @@ from graft import inliner, parser, printer, shape_inference
 from graft._cost import Cost, CostRow
 from graft._distance import Distance
 from graft._errors import ErasedError, Error, ParseError
-from graft._ir import Function, Graph, Node, Reference, Use, Value
+from graft._ir import Function, Graph, Match, Node, Reference, Use, Value
 from graft._model import Bound, Difference, Model, Part, Port, Report, load, parse
+from graft._rules import Rules
 from graft._simplify import simplify
 from graft._target import Target
 from graft._verify import Verdict, verify
+from graft._verify_rules import verify_rules
 
 __all__ = [
     "Bound",
@@ -23,6 +25,7 @@ __all__ = [
     "Error",
     "Function",
     "Graph",
+    "Match",
     "Model",
     "Node",
     "ParseError",
@@ -30,6 +33,7 @@ __all__ = [
     "Port",
     "Reference",
     "Report",
+    "Rules",
     "Target",
     "Use",
     "Value",
@@ -42,4 +46,5 @@ __all__ = [
     "shape_inference",
     "simplify",
     "verify",
+    "verify_rules",
 ]

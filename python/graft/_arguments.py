@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Class = TypeVar("_Class", bound=type)
 
-_ALIASES = {"Names": "str | Iterable[str]", "PathName": "str | PathLike", "DataMode": "str"}
+_ALIASES = {
+    "RuleSources": "str | PathLike | Rules | Iterable[str | PathLike | Rules]",
+    "Names": "str | Iterable[str]",
+    "PathName": "str | PathLike",
+    "DataMode": "str",
+}
 # As lenient as the extension is.
 _TYPES: dict[str, type | tuple[type, ...]] = {
     "str": (str, bytes),

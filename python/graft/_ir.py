@@ -355,6 +355,22 @@ class Node(_Handle):
         return f"{self.op_type} {self.name!r}" if self.name else self.op_type
 
 
+@dataclass(frozen=True)
+class Match:
+    """One place where a pattern stands. `values` and `attributes` go by the pattern's names."""
+
+    rule: str
+    nodes: tuple[Node, ...]
+    values: Mapping[str, Value]
+    attributes: Mapping[str, Any]
+
+
+def match_of(model: _Owner, found: Mapping[str, Any]) -> Match:
+    nodes = tuple(Node(model, key) for key in found["nodes"])
+    values = {name: Value(model, key) for name, key in found["values"].items()}
+    return Match(found["rule"], nodes, values, found["attributes"])
+
+
 @explained_methods
 class Graph(_Handle):
     """The main graph, a function's body, or a subgraph of a node."""
@@ -419,6 +435,14 @@ class Graph(_Handle):
         if value is None:
             raise KeyError(name)
         return value
+
+    def find(self, pattern: str) -> list[Match]:
+        """Where a pattern, written as for a rule, stands in it and in its subgraphs.
+
+        The pattern needs no header: "Silu (x) => (y) { s = Sigmoid(x) y = Mul(x, s) }".
+        """
+        found = _native.run(self._session, "find", {"graph": self._key, "pattern": pattern})
+        return [match_of(self._model, each) for each in found["matches"]]
 
     def add_node(
         self,

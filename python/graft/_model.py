@@ -16,6 +16,7 @@ from graft._cost import Cost, cost_of
 from graft._editing import Metadata, constant
 from graft._errors import Error, ParseError, TooLargeError
 from graft._ir import Function, Graph
+from graft._rules import RuleSources, bound
 from graft._target import Target, described
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ class Report:
     """The relative error of each weight that `Model.change_precision` quantized, largest first."""
     kept_float: Mapping[str, str] = field(default_factory=dict)
     """What it left in float, and why."""
+    misses: Mapping[str, str] = field(default_factory=dict)
+    """Where each rule that is written as text came closest to firing and did not, and why."""
 
 
 @dataclass(frozen=True)
@@ -183,23 +186,26 @@ class Model:
         max_rewrites: int | None = None,
         target: str | Target = "standard",
         keep_nodes: Names = (),
+        rules: RuleSources = (),
     ) -> Model:
         """As `graft optimize`. The report counts the rewrites of each rule."""
-        report = self._run(
-            "optimize",
-            passes=_names(passes),
-            skip=_names(skip),
-            inline=inline,
-            exact=exact,
-            freeze_initializers=freeze_initializers,
-            trust_value_info=trust_value_info,
-            fold_limit=fold_limit,
-            opset=opset,
-            target_ops=_names(target_ops),
-            max_rewrites=max_rewrites,
-            target=described(target),
-            keep_nodes=_names(keep_nodes),
-        )
+        with bound(rules, self) as text_rules:
+            report = self._run(
+                "optimize",
+                passes=_names(passes),
+                skip=_names(skip),
+                inline=inline,
+                exact=exact,
+                freeze_initializers=freeze_initializers,
+                trust_value_info=trust_value_info,
+                fold_limit=fold_limit,
+                opset=opset,
+                target_ops=_names(target_ops),
+                max_rewrites=max_rewrites,
+                target=described(target),
+                keep_nodes=_names(keep_nodes),
+                rules=text_rules,
+            )
         return self._reported(report)
 
     def inline(
@@ -497,6 +503,7 @@ class Model:
             parts,
             report.get("errors", {}),
             report.get("kept_float", {}),
+            misses=report.get("misses", {}),
         )
         for notice in report["notices"]:
             warnings.warn(notice, stacklevel=4)
