@@ -31,6 +31,7 @@ graft_test(
     name = "manual_test",
     srcs = ["manual_test.cc"],
     data = [
+        "acme.rules",
         "bert.onnx",
         "bert_functions.onnx",
         "manual_cases.txt",
@@ -44,6 +45,7 @@ graft_test(
         "//passes:inline",
         "//passes:optimize",
         "//passes:rewriter",
+        "//passes:text_rules",
         "//printer:parser",
         "//tests:rewrite_runner",
     ],
@@ -53,6 +55,7 @@ graft_test(
 filegroup(
     name = "quoted",
     srcs = [
+        "acme.rules",
         "cmake/CMakeLists.txt",
         "consumer/.bazelrc",
         "consumer/BUILD",

@@ -1,6 +1,8 @@
 // Runs the C++ examples of the manual. //cli/tests:docs_test requires that they stand here.
 
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <memory>
 #include <string>
 
@@ -12,6 +14,7 @@
 #include "graft/passes/inline.h"
 #include "graft/passes/optimize.h"
 #include "graft/passes/rewriter.h"
+#include "graft/passes/text_rules.h"
 #include "graft/printer/parser.h"
 #include "graft/tests/rewrite_runner.h"
 #include "gtest/gtest.h"
@@ -77,6 +80,28 @@ Outcome DropSignBeforeAbs(Node& abs, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Rule("drop-sign-before-abs", DropSignBeforeAbs, "Abs(Neg(x)) => Abs(x)").At({Op::kAbs}),
 };
+
+absl::StatusOr<OptimizeReport> Fuse(Model& model, const std::string& text) {
+  graft::TextRules rules;
+  GRAFT_RETURN_IF_ERROR(rules.Add(text, "acme.rules"));
+  graft::OptimizeOptions options;
+  options.text_rules = &rules;
+  return graft::Optimize(model, options);
+}
+
+TEST(ManualTest, TextRules) {
+  std::ifstream file("examples/acme.rules");
+  const std::string text(std::istreambuf_iterator<char>(file), {});
+  const std::unique_ptr<Model> model = ParseModel(R"(
+    <opset_import: ["": 18]>
+    g (float[2] p, float[2] q) => (y) { a = LeakyRelu<alpha = 0.5>(p) y = Mul(q, a) })")
+                                           .value();
+  const TextMatch match = FindMatches(model->graph(), text).value().at(0);
+  EXPECT_EQ(match.value("s")->name(), "q");
+  EXPECT_EQ(match.attribute("alpha")->f(), 0.5);
+  EXPECT_EQ(Fuse(*model, text).value().rewrites, 1u);
+  EXPECT_EQ(model->graph().first_node()->op_name().domain, "acme");
+}
 
 TEST(ManualTest, RewriteCases) {
   OptimizeOptions options;

@@ -56,6 +56,12 @@ graft_optimize(
 )
 
 graft_optimize(
+    name = "distance_by_text",
+    src = "distance.onnxtxt",
+    rules = ["distance.rules"],
+)
+
+graft_optimize(
     name = "bert",
     src = "@graft//examples:bert.onnx",
     keep_nodes = ["Softmax"],

@@ -167,7 +167,7 @@ class Driver final : public internal::EditListener {
       return absl::OkStatus();
     }));
     Access::SetListener(model_, this);
-    if (loaded_ != nullptr) {
+    if (loaded_ != nullptr && !rules_.empty()) {
       GRAFT_RETURN_IF_ERROR(RunPass(kTextRulesPass, model_, options_, report_, [this] {
         for (size_t i = 0; i < roots_.size() && status_.ok(); ++i)
           RunLoadedRulesAlone(*roots_[i], *rewriters_[i]);

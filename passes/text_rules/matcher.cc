@@ -100,8 +100,8 @@ void Matcher::Reject(std::string_view reason) {
   if (miss_.progress > nearest_->progress) *nearest_ = miss_;
 }
 
-bool Matcher::Fail(const Node& node, Stage stage, absl::FunctionRef<std::string()> reason) {
-  const int progress = static_cast<int>(nodes_.size()) * kNumStages + stage;
+bool Matcher::Fail(const Node& node, MatchStage stage, absl::FunctionRef<std::string()> reason) {
+  const int progress = Miss::ProgressAt(nodes_.size()) + stage;
   if (progress > miss_.progress) {
     miss_ = {progress, Handle<Node>(*root_), StrCat(graft::Describe(node), ": ", reason())};
   }
@@ -189,7 +189,7 @@ bool Matcher::BindOperands(const Pair& pair, bool swapped) {
 }
 
 bool Matcher::BindOperand(const Pair& pair, size_t index, const Value* wanted, Operand operand) {
-  const auto fail = [&](Stage stage, absl::FunctionRef<std::string()> reason) {
+  const auto fail = [&](MatchStage stage, absl::FunctionRef<std::string()> reason) {
     return Fail(pair.node, stage, [&] { return StrCat("its input ", index, " ", reason()); });
   };
   if (wanted == nullptr) {

@@ -29,8 +29,14 @@ struct Operand {
   const Tensor* literal = nullptr;
 };
 
-// The failed attempt that got furthest. An operand of the root from a wrong operator gives 0.
+// How far the comparison of one node has come.
+enum MatchStage : int { kOperators, kOperands, kAttributes, kNumStages };
+
+// The failed attempt that got furthest.
 struct Miss {
+  // That of one in which the pattern's node at `index` finds an operand from a wrong operator.
+  static int ProgressAt(size_t index) { return static_cast<int>(index) * kNumStages; }
+
   int progress = -1;
   Handle<Node> root;
   std::string text;
@@ -69,8 +75,6 @@ class Matcher {
     const Signature* wanted_signature;
     const Signature* signature;
   };
-  // How far the comparison of one pair has come.
-  enum Stage : int { kOperators, kOperands, kAttributes, kNumStages };
 
   bool MatchFrom(size_t index);
   Node& CounterpartOf(const Node& wanted) const;
@@ -89,7 +93,7 @@ class Matcher {
   bool Contains(const Node* node) const;
 
   // Always false. The reason is spelled out only for a miss that is the nearest so far.
-  bool Fail(const Node& node, Stage stage, absl::FunctionRef<std::string()> reason);
+  bool Fail(const Node& node, MatchStage stage, absl::FunctionRef<std::string()> reason);
 
   const TextRule* rule_ = nullptr;
   Node* root_ = nullptr;

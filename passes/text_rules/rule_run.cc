@@ -18,6 +18,30 @@ uint64_t ProducersOf(const Node& node) {
   return bits;
 }
 
+// Looking into a wide node for each of its readers would take quadratic time.
+constexpr size_t kFewInputs = 8;
+
+uint64_t ProducersOfProducers(const Node& node, uint64_t of_wide_node) {
+  uint64_t bits = 0;
+  for (const Use& use : node.operands()) {
+    const Node* producer = use.value() != nullptr ? use.value()->producer() : nullptr;
+    if (producer == nullptr) continue;
+    bits |= producer->num_inputs() > kFewInputs ? of_wide_node : ProducersOf(*producer);
+  }
+  return bits;
+}
+
+// In the order of matching, the last node that the root reads.
+size_t LastOperandOfRoot(const TextRule& rule) {
+  size_t last = 0;
+  for (const Use& use : rule.nodes[0].node->operands()) {
+    for (size_t i = last; use.value() != nullptr && i < rule.nodes.size(); ++i) {
+      if (rule.nodes[i].node == use.value()->producer()) last = i;
+    }
+  }
+  return last;
+}
+
 }  // namespace
 
 RuleRun::RuleRun(const std::vector<const TextRule*>& rules) {
@@ -31,7 +55,9 @@ const std::vector<RuleRun::Candidate>& RuleRun::CandidatesFor(const Node& node) 
   std::vector<Candidate>& candidates = candidates_[id].emplace();
   for (Entry& entry : entries_) {
     const Node& root = *entry.rule->nodes[0].node;
-    if (HaveSameOperator(root, node)) candidates.push_back({ProducersOf(root), &entry});
+    if (!HaveSameOperator(root, node)) continue;
+    candidates.push_back({ProducersOf(root), ProducersOfProducers(root, 0),
+                          Miss::ProgressAt(LastOperandOfRoot(*entry.rule)), &entry});
   }
   return candidates;
 }
@@ -40,10 +66,14 @@ std::string_view RuleRun::Apply(Node& node, Rewriter& rewriter, absl::Status& er
   const std::vector<Candidate>& candidates = CandidatesFor(node);
   if (candidates.empty()) return {};
   const uint64_t producers = ProducersOf(node);
-  for (const auto [needed, entry] : candidates) {
-    // Until a rule has a miss to show, even a hopeless attempt is of use.
-    if ((needed & ~producers) != 0 && entry->nearest.progress >= 0) continue;
-    if (Fire(*entry, node, rewriter, error)) return entry->rule->name();
+  const uint64_t their_producers = ProducersOfProducers(node, ~uint64_t{0});
+  for (const Candidate& each : candidates) {
+    // A hopeless attempt is of use only if it may be the rule's nearest miss.
+    const int nearest = each.entry->nearest.progress;
+    if ((each.producers & ~producers) != 0 && nearest >= Miss::ProgressAt(0)) continue;
+    if ((each.their_producers & ~their_producers) != 0 && nearest >= each.progress_without)
+      continue;
+    if (Fire(*each.entry, node, rewriter, error)) return each.entry->rule->name();
     if (!error.ok()) break;
   }
   return {};

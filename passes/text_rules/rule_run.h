@@ -33,7 +33,11 @@ class RuleRun final : public LoadedRules {
     Miss nearest;
   };
   struct Candidate {
-    uint64_t producers;  // A bit for each operator that the root must read from.
+    // A bit for each operator that the root must read from, and for those that these must.
+    uint64_t producers;
+    uint64_t their_producers;
+    // No attempt that lacks one of the latter gets further.
+    int progress_without;
     Entry* entry;
   };
 

@@ -101,8 +101,11 @@ absl::Span<const Argument> MovedArguments(Op op) {
     case Op::kTopK:
       return {&TopKOp::kK, 1};
     default:
-      return {&ReduceOp::kAxes, HasTrait(op, kReduction) ? 1u : 0u};
+      break;
   }
+  const absl::Span<const OpSchema> versions = StandardVersions(op);
+  if (versions.empty() || !versions[0].Has(kReduction)) return {};
+  return {&ReduceOp::kAxes, 1};
 }
 
 std::optional<Attribute> DefaultOf(const AttributeSpec& spec, const Node& node,

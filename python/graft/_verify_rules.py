@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -14,19 +15,20 @@ from graft._verify import Verdict, verify
 
 # For the inputs that declare no shape: the first that the pattern takes. Unequal dims come first,
 # since they show a confusion of axes.
-_SHAPES = ((2, 3, 4), (4, 4), (2, 3, 4, 5), (4, 4, 4, 4), (4,), ())
+_SHAPES = ((2, 3, 4), (2, 3), (4, 4), (2, 3, 4, 5), (4, 4, 4, 4), (4,), ())
 _LEAST_SIZE = 3
+_EQUAL_SIZE = 4
 
 
 def _typed(sample: Model, dims: Mapping[str, int]) -> Iterator[Model]:
     """The sample with static inputs, in each way that is worth trying."""
-    inputs = sample.graph.inputs
-    sizes = dict(dims)
-    for value in inputs:
-        for dim in value.shape or ():
-            if isinstance(dim, str):
-                sizes.setdefault(dim, _LEAST_SIZE + len(sizes))
-    for guess in _SHAPES if any(value.shape is None for value in inputs) else [()]:
+    shapes = [value.shape for value in sample.graph.inputs]
+    symbols = dict.fromkeys(dim for shape in shapes for dim in shape or () if isinstance(dim, str))
+    unequal = {symbol: _LEAST_SIZE + i for i, symbol in enumerate(symbols)}
+    choices = [{**unequal, **dims}]
+    if symbols:
+        choices.append({**dict.fromkeys(symbols, _EQUAL_SIZE), **dims})
+    for sizes, guess in itertools.product(choices, _SHAPES if None in shapes else [()]):
         model = sample.copy()
         for value in model.graph.inputs:
             element = (value.type or "float").partition("[")[0]
