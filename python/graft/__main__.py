@@ -109,13 +109,47 @@ def _verify(arguments: Sequence[str]) -> int:
     return 0 if verdict else 1
 
 
+def _shown(message: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+
+
+def _verify_rules(arguments: Sequence[str]) -> int:
+    import argparse
+    from pathlib import Path
+
+    parser = argparse.ArgumentParser(
+        "graft verify", description="Compare the two sides of each rule under onnxruntime."
+    )
+    add = parser.add_argument
+    add("--rules", metavar="FILE", type=Path, action="append", required=True)
+    add("--dim", metavar="SYMBOL=N", type=binding, action="append", default=[])
+    add("--runs", metavar="N", type=int, default=1, help="default: 1")
+    add("--seed", metavar="N", type=int, default=0, help="default: 0")
+    add("--rtol", metavar="X", type=float, help="default: 2e-4, or 2e-2 for float16")
+    add("--atol", metavar="X", type=float, help="default: rtol times the largest element")
+    add("--custom-lib", metavar="FILE", help="a library of custom operators for onnxruntime")
+    options = vars(parser.parse_args(arguments))
+    dims = {symbol: size for each in options.pop("dim") for symbol, size in each.items()}
+    try:
+        verdicts = graft.verify_rules(dims=dims, **options)
+    except ModuleNotFoundError as error:
+        sys.exit(f"graft: verify needs {error.name}: pip install 'graft-onnx[verify]'")
+    except (ValueError, OSError) as error:
+        sys.exit(_shown(f"graft: {error}"))
+    for name, verdict in verdicts.items():
+        print(_shown(f"{name}: {verdict}"))
+    return 0 if all(verdicts.values()) else 1
+
+
 def main() -> int:
     arguments = sys.argv[1:]
     if arguments[:1] == ["verify"]:
-        return _verify(arguments[1:])
+        has_rules = any(argument.partition("=")[0] == "--rules" for argument in arguments)
+        return (_verify_rules if has_rules else _verify)(arguments[1:])
     if arguments in (["--help"], ["-h"]):
         status = os.spawnv(os.P_WAIT, _NATIVE, ["graft", *arguments])
         print("\n'graft verify A B' compares the results of two models under onnxruntime.")
+        print("'graft verify --rules FILE' compares the two sides of each rule.")
         return status
     import signal
 

@@ -90,8 +90,10 @@ def verify_rules(
 
     A rule that cannot be run gets a false verdict too. The keywords are those of `verify`.
     """
+    sources = listed(rules)
+    run_alone("check_rules", sources)  # Two files may give one name.
     verdicts = {}
-    for source in listed(rules):
+    for source in sources:
         for name, sample in run_alone("rule_samples", [source]).items():
             try:
                 if isinstance(sample, str):
