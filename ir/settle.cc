@@ -72,6 +72,12 @@ void ListInitializersAsInputs(Graph& main) {
   }
 }
 
+// onnxruntime cannot give one as the output of a subgraph.
+bool IsSparseConstant(const Value& value) {
+  const Node* constant = value.ProducerIf(Op::kConstant);
+  return constant != nullptr && constant->FindAttribute(Attr::kSparseValue) != nullptr;
+}
+
 // It differs from run to run, so that no file can be made of names that collide.
 uint64_t HashOf(std::string_view name) {
   return absl::Hash<absl::string_view>()({name.data(), name.size()});
@@ -247,7 +253,8 @@ class Namer {
         MarkPort(*value);
         continue;
       }
-      if (!is_local || is_claimed || (value->is_pinned() && value->name() != name)) {
+      if (!is_local || is_claimed || (value->is_pinned() && value->name() != name) ||
+          (graph.parent() != nullptr && IsSparseConstant(*value))) {
         value = &CopyOf(*value, graph);
         graph.SetOutput(i, value);
       }

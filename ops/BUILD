@@ -102,8 +102,16 @@ graft_library(
 )
 
 graft_library(
+    name = "as_specified",
+    hdrs = ["infer/as_specified.h"],
+    visibility = ["//:internal"],
+    deps = [":inference"],
+)
+
+graft_library(
     name = "inference",
     srcs = [
+        "infer/as_specified.h",
         "infer/float_contents.cc",
         "infer/float_contents.h",
         "infer/inference.cc",

@@ -111,6 +111,7 @@ graft_library(
     implementation_deps = [
         "//ir:access",
         "//ir:outer_values",
+        "//ops:as_specified",
         "//ops:disputed",
         "//ops:inference",
         "//ops:registry",

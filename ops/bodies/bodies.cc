@@ -95,6 +95,9 @@ absl::StatusOr<Results> Bodies::Expand(const Node& node, const Formula& f) {
     if (attribute.is_reference()) {
       return Invalid("its attribute ", Quoted(attribute.name()), " differs from call to call");
     }
+    if (attribute.key() == Attr::kStashType && !IsFloat(LayerNormalizationOp(node).stash_type())) {
+      return Invalid("its stash_type is not a type of floats");
+    }
   }
   for (const Definition& definition : kDefinitions) {
     if (definition.op == node.op()) return definition.expand(node, f);

@@ -6,6 +6,7 @@
 #include "graft/ir/access.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/status.h"
+#include "graft/ops/infer/as_specified.h"
 #include "graft/ops/infer/float_contents.h"
 #include "graft/ops/infer/inference_engine.h"
 #include "graft/ops/infer/rules/rules.h"
@@ -371,7 +372,7 @@ bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
     // The rule follows one side of the dispute, and the other may run the node.
     if (doubt.stops_rules && doubt.axes != 0) context.conflict_.clear();
   }
-  if (doubt) Withhold(doubt, context.results_);
+  if (doubt && !(follows_specification_ && doubt.is_declarable)) Withhold(doubt, context.results_);
   if (!is_standard) {
     ApplyDeclared(node, context.results_);
   } else if (!node.attributes().empty() && node.num_outputs() > 0) {
@@ -454,6 +455,12 @@ bool InferenceEngine::Commit(const ShapeContext& context, bool is_derived) {
     }
   }
   return changed;
+}
+
+void InferAsSpecified(Model& model, const OpRegistry& registry, const InferenceOptions& options) {
+  InferenceEngine engine(model, registry, options);
+  engine.FollowSpecification();
+  engine.InferAll(model.graph());
 }
 
 }  // namespace internal

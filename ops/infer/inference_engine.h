@@ -35,6 +35,9 @@ class InferenceEngine {
   bool IsNonNegative(Dim dim) const;
   const std::string* ConflictAt(const Node& node) const;
 
+  // See InferAsSpecified.
+  void FollowSpecification() { follows_specification_ = true; }
+
   // For ShapeContext.
   const InferenceOptions& options() const { return options_; }
   Dim NewSymbol(const Graph& graph, Dim at_most = Dim());
@@ -137,6 +140,7 @@ class InferenceEngine {
   TypePool& pool_;
   const OpRegistry& registry_;
   InferenceOptions options_;
+  bool follows_specification_ = false;
 
   std::vector<Operator> operators_;  // By OpName::id.
   uint32_t epoch_ = 1;

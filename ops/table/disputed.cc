@@ -34,6 +34,10 @@ Doubt StoppingRulesIf(bool stops, Doubt doubt) {
   doubt.stops_rules = doubt.stops_rules && stops;
   return doubt;
 }
+Doubt Declarable(Doubt doubt) {
+  doubt.is_declarable = true;
+  return doubt;
+}
 uint64_t Bit(size_t axis) { return axis < 64 ? uint64_t{1} << axis : 0; }
 
 // Reading a node, which may break its schema.
@@ -321,8 +325,8 @@ Doubt InvertsOneSide(const Suspect& s) {
                                             : Dim(-2);
   const std::optional<int> axis =
       listed.is_number() ? NormalizeAxis(listed.number(), rank) : std::nullopt;
-  return Extents(axis ? Bit(static_cast<size_t>(*axis)) | Bit(static_cast<size_t>(rank - 1))
-                      : kAllAxes);
+  return Declarable(Extents(
+      axis ? Bit(static_cast<size_t>(*axis)) | Bit(static_cast<size_t>(rank - 1)) : kAllAxes));
 }
 
 Doubt LeavesSidesUnsaid(const Suspect& s) {
@@ -530,6 +534,7 @@ Doubt DoubtAbout(const Suspect& suspect) {
     }
     all.stops_rules = all.stops_rules || doubt.stops_rules;
     all.covers_rank = all.covers_rank || doubt.covers_rank;
+    all.is_declarable = all.is_declarable && doubt.is_declarable;
     all.axes |= doubt.axes;
     all.first_result = std::min(all.first_result, doubt.first_result);
   }
@@ -542,6 +547,11 @@ std::string_view Dispute(const Node& node, int64_t opset) {
 }
 
 std::string_view Dispute(const Node& node) { return Dispute(node, 1); }
+
+bool HasDeclarableDispute(const Node& node) {
+  return node.callee() == nullptr &&
+         DoubtAbout({node, node.graph().opset(), kUnbound, NumbersOfConstant}).is_declarable;
+}
 
 std::string_view DisputeSettledIn(const Node& node, int64_t opset) {
   uint64_t entries = kEntriesOf[static_cast<size_t>(node.op())];

@@ -23,6 +23,9 @@ std::string_view Dispute(const Node& node);
 // Only a dispute that `opset` ended, so that the node may compute something else on either side.
 std::string_view DisputeSettledIn(const Node& node, int64_t opset);
 
+// It is disputed, and Doubt::is_declarable.
+bool HasDeclarableDispute(const Node& node);
+
 // The table, as the manual has it.
 std::string DisputesAsMarkdown();
 
@@ -37,6 +40,9 @@ struct Doubt {
   uint64_t axes = 0;        // A bit for each axis whose extent is open.
   size_t first_result = 0;  // Earlier results are agreed on.
   std::string_view sentence;
+  // The specification, ONNX's inference and the shape rule agree, so a model may declare that
+  // shape.
+  bool is_declarable = false;
 };
 
 // A node as inference sees it.

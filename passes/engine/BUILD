@@ -27,7 +27,11 @@ graft_library(
     srcs = ["failing_nodes.cc"],
     hdrs = ["failing_nodes.h"],
     implementation_deps = ["//ops/views"],
-    deps = ["//passes:rewriter"],
+    deps = [
+        "//ir",
+        "//ops:inference",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
 )
 
 graft_library(

@@ -213,9 +213,11 @@ class Driver final : public internal::EditListener {
   // A loader can infer more of the rewritten model than of the original, and must find no fault.
   void KeepLoadable() {
     for (size_t i = 0; i < roots_.size() && status_.ok(); ++i) {
-      if (internal::DeferFailures(*roots_[i], *rewriters_[i])) {
+      Rewriter& rewriter = *rewriters_[i];
+      const auto can_create = [&](Op op) { return rewriter.CanCreate(op); };
+      if (internal::DeferFailures(*roots_[i], inference_, rewriter, can_create)) {
         Tidy();
-        RunPhase(*roots_[i], *rewriters_[i]);
+        RunPhase(*roots_[i], rewriter);
       }
       internal::MendDeclaredTypes(*roots_[i]);
     }

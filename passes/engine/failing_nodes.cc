@@ -11,8 +11,9 @@ namespace {
 
 // Larger constants are weights, which are not read for this.
 constexpr int64_t kMaxElementsRead = 4096;
-constexpr int64_t kSliceInputsSince = 10;
+constexpr int64_t kExpandSince = 8;
 constexpr int64_t kBroadcastingSince = 7;
+constexpr int64_t kUnlikeBranchesSince = 11;
 
 // `value` is a constant with an element outside [low, high], or with a 0 that is not allowed.
 bool HasElementOutside(const Value* value, double low, double high, bool allows_zero = true) {
@@ -22,6 +23,11 @@ bool HasElementOutside(const Value* value, double low, double high, bool allows_
   return numbers && std::any_of(numbers->begin(), numbers->end(), [&](double number) {
            return number < low || number > high || (number == 0 && !allows_zero);
          });
+}
+
+// It has a rank, and that is not 1.
+bool IsNoList(const Value* value) {
+  return value != nullptr && value->type().has_rank() && value->type().rank() != 1;
 }
 
 // Failures that leave the results' shapes well defined, so that inference need not report them.
@@ -46,8 +52,17 @@ bool HasBadArgument(const Node& node) {
       return HasElementOutside(ConstantOfShapeOp(node).data(), 0, kAny);
     case Op::kExpand:
       return HasElementOutside(ExpandOp(node).shape(), 0, kAny);
-    case Op::kSplit:
-      return HasElementOutside(SplitOp(node).split_input(), 0, kAny);
+    case Op::kPad:
+      return IsNoList(PadOp(node).pads_input());
+    case Op::kReshape:
+      return IsNoList(ReshapeOp(node).shape_input());
+    case Op::kSlice:
+      return node.input(0)->type().rank() == 0;
+    case Op::kSplit: {
+      const SplitOp split(node);
+      return HasElementOutside(split.split_input(), 0, kAny) ||
+             (split.has_num_outputs() && split.num_outputs() < 1);
+    }
     case Op::kTile:
       return HasElementOutside(TileOp(node).repeats(), 0, kAny);
     case Op::kOneHot:
@@ -78,47 +93,100 @@ Value* RunTimeValueOf(const Graph& graph) {
   return nullptr;
 }
 
-bool CanVeil(const Rewriter& rewriter) {
-  const Op offset = rewriter.opset() >= kSliceInputsSince ? Op::kSlice : Op::kAdd;
-  for (const Op op : {Op::kCast, Op::kReshape, Op::kShape, Op::kSub, offset}) {
-    if (!rewriter.CanCreate(op)) return false;
+// Hides the shapes and elements of values in one graph, from the builder's position on.
+class Veiler {
+ public:
+  Veiler(const Graph& graph, Builder& builder)
+      : builder_(builder),
+        source_(RunTimeValueOf(graph)),
+        is_possible_(source_ != nullptr || graph.function() != nullptr) {}
+
+  bool is_possible() const { return is_possible_; }
+
+  // False if there is nothing to hide.
+  bool Veil(Use& use) {
+    Value* operand = use.value();
+    if (operand == nullptr || !operand->type().has_rank()) return false;
+    if (no_dims_ == nullptr) no_dims_ = AddEmptyList();
+    if (builder_.opset() >= kExpandSince) {
+      use.Set(builder_.Add(Op::kExpand, {operand, no_dims_}));
+    } else {
+      Value* target = builder_.Concat({builder_.Add(Op::kShape, {operand}), no_dims_}, 0);
+      use.Set(builder_.Add(Op::kReshape, {operand, target}));
+    }
+    return true;
   }
-  return rewriter.opset() >= kBroadcastingSince;
+
+ private:
+  // Its length is only known at run time. A function does not see the branch that calls it, but
+  // nobody folds a random number.
+  Value* AddEmptyList() {
+    Value* source =
+        source_ != nullptr ? source_ : builder_.Add(Op::kRandomUniform, {}, {attr::Shape({1})});
+    Value* number = builder_.Reshape(builder_.Cast(source, ElementType::kInt64), {1});
+    return builder_.Add(Op::kTile, {number, builder_.Add(Op::kSub, {number, number})});
+  }
+
+  Builder& builder_;
+  Value* const source_;
+  const bool is_possible_;
+  Value* no_dims_ = nullptr;
+};
+
+bool CanVeil(const Graph& root, absl::FunctionRef<bool(Op)> can_create) {
+  const bool can_hide = root.opset() >= kExpandSince
+                            ? can_create(Op::kExpand)
+                            : can_create(Op::kShape) && can_create(Op::kConcat);
+  return can_hide && root.opset() >= kBroadcastingSince && can_create(Op::kCast) &&
+         can_create(Op::kReshape) && can_create(Op::kSub) && can_create(Op::kTile) &&
+         (root.function() == nullptr || can_create(Op::kRandomUniform));
 }
 
-// [0], computed from the one element of `source`.
-Value* AddRunTimeZero(Value* source, Rewriter& rewriter) {
-  Value* number = rewriter.Reshape(rewriter.Cast(source, ElementType::kInt64), {1});
-  return rewriter.Add(Op::kSub, {number, number});
-}
-
-// A Slice hides the rank too.
-Value* AddVeiled(Value* operand, Value* zero, Rewriter& rewriter) {
-  Value* shape = rewriter.Add(Op::kShape, {operand});
-  Value* target = rewriter.opset() >= kSliceInputsSince
-                      ? rewriter.Add(Op::kSlice, {shape, zero, rewriter.Int64List({INT64_MAX})})
-                      : rewriter.Add(Op::kAdd, {shape, zero});
-  return rewriter.Add(Op::kReshape, {operand, target});
+bool VeilUnlikeBranches(const Node& node, Builder& builder) {
+  if (!node.Is(Op::kIf) || node.graph().opset() >= kUnlikeBranchesSince) return false;
+  Graph& a = *node.Subgraph(Attr::kThenBranch);
+  Graph& b = *node.Subgraph(Attr::kElseBranch);
+  bool found = false;
+  for (size_t i = 0; i < std::min(a.num_outputs(), b.num_outputs()); ++i) {
+    if (a.output(i) == nullptr || b.output(i) == nullptr ||
+        !ShapesClash(&a.output(i)->type(), &b.output(i)->type())) {
+      continue;
+    }
+    for (Graph* branch : {&a, &b}) {
+      Veiler veiler(*branch, builder);
+      builder.InsertBefore(branch->return_node());
+      if (veiler.is_possible() && veiler.Veil(branch->return_node().operands()[i])) found = true;
+    }
+  }
+  return found;
 }
 
 }  // namespace
 
-bool DeferFailures(Graph& root, Rewriter& rewriter) {
-  rewriter.InsertBefore(root.return_node());
-  if (!CanVeil(rewriter)) return false;
+bool ShapesClash(const Type* a, const Type* b) {
+  if (a == nullptr || b == nullptr || !a->has_rank() || !b->has_rank()) return false;
+  const auto may_agree = [](Dim x, Dim y) {
+    return !x.is_number() || !y.is_number() || x.number() == y.number();
+  };
+  return !std::equal(a->dims().begin(), a->dims().end(), b->dims().begin(), b->dims().end(),
+                     may_agree);
+}
+
+bool DeferFailures(Graph& root, const Inference& inference, Builder& builder,
+                   absl::FunctionRef<bool(Op)> can_create) {
+  builder.InsertBefore(root.return_node());
+  if (!CanVeil(root, can_create)) return false;
+  const bool needs_like_branches = root.opset() < kUnlikeBranchesSince;
   bool found = false;
   ForEachGraph(root, [&](Graph& graph) {
-    Value* source = RunTimeValueOf(graph);
-    if (source == nullptr) return;
-    Value* zero = nullptr;
+    Veiler veiler(graph, builder);
+    if (!veiler.is_possible() && !needs_like_branches) return;
     for (Node& node : graph.nodes()) {
-      if (!AlwaysFails(node, rewriter.inference())) continue;
-      rewriter.InsertBefore(node);
+      if (VeilUnlikeBranches(node, builder)) found = true;
+      if (!veiler.is_possible() || !AlwaysFails(node, inference)) continue;
+      builder.InsertBefore(node);
       for (Use& use : node.operands()) {
-        if (use.value() == nullptr || !use.value()->type().has_rank()) continue;
-        if (zero == nullptr) zero = AddRunTimeZero(source, rewriter);
-        node.SetInput(use.index(), AddVeiled(use.value(), zero, rewriter));
-        found = true;
+        if (veiler.Veil(use)) found = true;
       }
     }
   });

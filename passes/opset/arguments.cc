@@ -305,6 +305,15 @@ Obstacle LowerTopK(Step& s) {
   return kDone;
 }
 
+// onnxruntime takes a shape of any rank, and so does ONNX's checker from opset 13 on.
+Obstacle LowerExpand(Step& s) {
+  Value* shape = ExpandOp(s).shape();
+  if (shape->type().has_rank() && shape->type().rank() != 1) {
+    s.node.SetInput(ExpandOp::kShape, s.f.Reshape(shape, s.f.List({-1})));
+  }
+  return kDone;
+}
+
 void WarnOfMask(Step& s) {
   if (IsUsed(s.node.output(DropoutOp::kMaskResult))) {
     s.warning = "onnxruntime fills its mask with zeros before opset 12, and with ones from 12 on";
@@ -390,6 +399,7 @@ constexpr Change kChanges[] = {
     {Op::kConstant, 12, nullptr, LowerConstantSpelling},
     {Op::kDFT, 20, RaiseDft, LowerDft},
     {Op::kDropout, 12, RaiseDropout, LowerDropout},
+    {Op::kExpand, 13, nullptr, LowerExpand},
     {Op::kGemm, 11, nullptr, LowerGemm},
     {Op::kPad, 11, RaisePad, LowerPad},
     {Op::kPad, 18, nullptr, LowerPadAxes},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graft/ops/dim_math.h"
+#include "graft/passes/engine/failing_nodes.h"
 #include "graft/passes/opset/step.h"
 
 namespace graft::internal {
@@ -50,15 +51,6 @@ Obstacle LowerScan(Step& s) {
   for (Value* input : InputsOf(s.node)) inputs.push_back(s.f.Unsqueeze(input, {0}));
   return s.ReplaceEach(s.host.Remake(s.node, inputs, s.opset - 1),
                        [&](Value* result, size_t) { return s.f.Squeeze(result, {0}); });
-}
-
-bool ShapesClash(const Type* a, const Type* b) {
-  if (a == nullptr || b == nullptr || !a->has_rank() || !b->has_rank()) return false;
-  const auto may_agree = [](Dim x, Dim y) {
-    return !x.is_number() || !y.is_number() || x.number() == y.number();
-  };
-  return !std::equal(a->dims().begin(), a->dims().end(), b->dims().begin(), b->dims().end(),
-                     may_agree);
 }
 
 // Before opset 11 both branches give the same shapes. ONNX's checker also reads the declared ones.

@@ -11,9 +11,12 @@
 #include "graft/ops/table/disputed.h"
 #include "graft/ops/table/flags.h"
 #include "graft/ops/table/signature.h"
+#include "graft/passes/engine/failing_nodes.h"
 #include "graft/passes/inline/size.h"
 #include "graft/passes/ir_version.h"
+#include "graft/passes/opset/axes.h"
 #include "graft/passes/opset/workbench.h"
+#include "graft/passes/shapes/stale_types.h"
 
 namespace graft::internal {
 namespace {
@@ -74,6 +77,17 @@ void SpellOutAxes(Node& node) {
   }
 }
 
+// onnxruntime may overlook such an axis, and ONNX's checker does in old versions. Where the node
+// may never run, its failure is deferred instead.
+bool HasAxisOutOfRange(const Node& node, const OpSchema& schema) {
+  const bool reduces = schema.Has(kReduction) || node.op() == Op::kMeanVarianceNormalization;
+  if (!reduces || node.graph().depth() > 0 || node.input(0) == nullptr) return false;
+  const int rank = node.input(0)->type().rank();
+  const IntSpan axes = ReduceOp(node).axes_attribute();
+  return rank > 0 && std::any_of(axes.begin(), axes.end(),
+                                 [&](int64_t axis) { return axis < -rank || axis >= rank; });
+}
+
 class Converter {
  public:
   Converter(Model& model, const Conversion& conversion, const OpRegistry& registry)
@@ -105,6 +119,9 @@ class Converter {
                   conversion_.converts_functions ? conversion_.opset : own);
     }
     bench_.RemoveSpareConstants();
+    if (has_branches_ && stuck_.empty() && (conversion_.opset != old_opset || num_origins_ > 0)) {
+      KeepLoadable();
+    }
     if (conversion_.opset > old_opset) RaiseIrVersion(model_);
     if (conversion_.opset < old_opset) LowerIrVersion(model_);
     Report();
@@ -124,6 +141,22 @@ class Converter {
     uint64_t last_origin = 0;
   };
 
+  // A loader infers other things of other versions, and must find no fault in what may never run.
+  void KeepLoadable() {
+    InferenceOptions options;
+    options.exact = conversion_.exact;
+    Inference inference(model_, registry_, options);
+    const auto mend = [&](Graph& root) {
+      inference.InferAll(root);
+      Builder builder(root);
+      if (DeferFailures(root, inference, builder, [](Op) { return true; }))
+        inference.InferAll(root);
+      MendDeclaredTypes(root);
+    };
+    for (Function* function : model_.functions()) mend(function->body());
+    mend(model_.graph());
+  }
+
   // A main graph, or a function's body and the graphs among its defaults.
   void ConvertRoot(const std::vector<Graph*>& graphs, Opsets& opsets, int64_t target) {
     for (const Graph* graph : graphs) {
@@ -142,6 +175,7 @@ class Converter {
     for (Node *node = graph.first_node(), *next = nullptr; node != nullptr; node = next) {
       next = node->next();
       node->ForEachSubgraph([&](Graph& body) { ConvertGraph(body); });
+      has_branches_ = has_branches_ || node->op() == Op::kIf || node->op() == Op::kLoop;
       if (!node->op_name().domain.empty() || node->callee() != nullptr) continue;
       if (const int64_t later = LaterStandardOpset(node->op(), bench_.OpsetOf(*node))) {
         if (target_ < later && !IsChosen(*node)) continue;
@@ -217,6 +251,7 @@ class Converter {
                        ", on which runtimes differ")};
       }
     }
+    if (HasAxisOutOfRange(node, *schema)) return {kBadAxis};
     return {std::string(MessageOf(SignatureOf(*schema)->Check(node)))};
   }
 
@@ -357,6 +392,7 @@ class Converter {
   ConversionResult result_;
   int64_t target_ = 0;
   bool lowers_ = false;
+  bool has_branches_ = false;  // Some subgraph may never run.
 
   // The model's own node that is being converted.
   std::string origin_;

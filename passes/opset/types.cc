@@ -139,7 +139,8 @@ absl::InlinedVector<ElementType, 3> StandIns(const Node& node, ElementType eleme
   return {};
 }
 
-Obstacle ComputeIn(Step& s, ElementType element, ElementType stand_in) {
+Obstacle ComputeIn(Step& s, size_t misfit, ElementType stand_in) {
+  const ElementType element = ElementOf(s.node.input(misfit));
   const Signature& signature = *SignatureOf(s.node.op(), s.opset);
   for (const Value* result : s.node.outputs()) {
     if (result != nullptr && ElementOf(result) == ElementType::kUndefined) return kUnknownElement;
@@ -147,8 +148,12 @@ Obstacle ComputeIn(Step& s, ElementType element, ElementType stand_in) {
   Results inputs;
   for (const Use& use : s.node.operands()) {
     Value* input = use.value();
-    const bool must_cast =
-        input != nullptr && ElementOf(input) == element && !signature.Takes(use.index(), element);
+    const auto variable = signature.input(use.index())->variable;
+    // Its type may be unknown, and follow from the signature.
+    const bool is_alike =
+        variable != Parameter::kNoVariable && variable == signature.input(misfit)->variable;
+    const bool must_cast = input != nullptr && (is_alike || ElementOf(input) == element) &&
+                           !signature.Takes(use.index(), element);
     inputs.push_back(must_cast ? s.f.Cast(input, stand_in) : input);
   }
   return s.ReplaceEach(s.Remake(inputs), [&](Value* result, size_t i) {
@@ -203,7 +208,7 @@ Obstacle AvoidType(Step& s, size_t input) {
   }
   for (const ElementType stand_in : StandIns(s.node, element)) {
     if (type.is_tensor() && Takes(op, s.opset, input, stand_in)) {
-      return ComputeIn(s, element, stand_in);
+      return ComputeIn(s, input, stand_in);
     }
   }
   return "no other type can stand in";

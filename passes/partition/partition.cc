@@ -92,6 +92,8 @@ class Partitioner {
     for (const Node* owner : owners) {
       // Only the standard control flow is known to run its bodies on the host.
       if (owner->op() == Op::kOther) continue;
+      // Padding reads the batch from outside, which onnxruntime refuses in this body.
+      if (owner->op() == Op::kSequenceMap && batch_ != nullptr) continue;
       owner->ForEachSubgraph([&](Graph& body) { status.Update(status.ok() ? Cut(body) : status); });
     }
     return status;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graft/ir/strings.h"
+#include "graft/ops/infer/as_specified.h"
 #include "graft/ops/inference.h"
 #include "graft/ops/table/disputed.h"
 #include "graft/passes/shapes/declared_types.h"
@@ -160,11 +161,18 @@ class TypeChecker {
 
 InferShapesReport InferShapes(Model& model, const InferShapesOptions& options) {
   const OpRegistry standard = DefaultRegistry();
-  Inference inference(model, options.registry != nullptr ? *options.registry : standard,
-                      {options.trust_value_info, options.exact});
+  const OpRegistry& registry = options.registry != nullptr ? *options.registry : standard;
+  const InferenceOptions settings = {options.trust_value_info, options.exact};
+  Inference inference(model, registry, settings);
   inference.InferAll(model.graph());
+  bool declares_more = false;
+  ForEachNode(model.graph(), [&](const Node& node) {
+    declares_more = declares_more || (node.is_opaque() && HasDeclarableDispute(node));
+  });
+  if (declares_more) internal::InferAsSpecified(model, registry, settings);
   ShapeWriter writer(model, inference);
   writer.Write(model.graph());
+  if (declares_more) inference.InferAll(model.graph());
   return writer.TakeReport();
 }
 

@@ -93,7 +93,7 @@ size_t NumElementwiseInputs(const Node& node, const Rewriter& rewriter) {
       break;
   }
   if (!rewriter.HasTraits(node, kElementwise)) return 0;
-  if (WhyLayoutMatters(node, rewriter) != nullptr && node.input(1)->type().count() != 1) return 0;
+  if (WhyLayoutMatters(node, rewriter) != nullptr) return 0;
   if (node.num_inputs() == 1) return 1;
   if (rewriter.opset() < 7) return 0;  // Broadcasting was by attribute.
   return rewriter.HasTraits(node, kBroadcasting) ? node.num_inputs() : 1;

@@ -54,6 +54,13 @@ class PlantedTest(unittest.TestCase):
                 written = (search.folder / kind / "planted.onnxtxt").read_text()
                 self.assertIn("# run: optimize\n", written)
 
+    def test_an_open_finding_excuses_only_itself(self):
+        listed = self.search("Add", "Sub").folder
+        with mock.patch("run.OPEN", listed):
+            again = self.search("Add", "Sub")
+            self.assertEqual((again.kinds, len(again.still_open)), ({}, 1))
+            self.assertEqual(self.search("Add", "Mul").kinds, {"wrong-values": 2})
+
     def test_the_search_outlives_its_judge(self):
         def die(*_):
             os.kill(os.getpid(), signal.SIGKILL)

@@ -25,7 +25,8 @@ from graphs import operators_of, with_only_output
 from mutations import mutate
 from trial import GRAFT_SECONDS, Finding, Trial, commands_for
 
-DEFAULT_COUNT = 1000
+# Findings that are known and not mended, as they were written.
+OPEN = Path(__file__).parent / "open"
 # Below this share of mutants that are valid and run, the mutator itself is broken.
 LEAST_COMPARED = 0.3
 MOST_ALIKE = 3
@@ -56,6 +57,9 @@ class Mutants:
             sys.exit("there are no cases to mutate")
         Random(self.seed).shuffle(self.cases)
 
+    def __len__(self):
+        return len(self.cases)
+
     def subjects(self, index):
         round_number, position = divmod(index, len(self.cases))
         case = self.cases[position]
@@ -71,6 +75,9 @@ class Replays:
 
     def __init__(self, arguments):
         self.files, self.graft = arguments.replay, arguments.graft
+
+    def __len__(self):
+        return len(self.files)
 
     def subjects(self, index):
         path = self.files[index]
@@ -123,10 +130,11 @@ def work(source, first, graft, folder, pipe):
 class Search:
     def __init__(self, source, arguments):
         self.source, self.graft, self.folder = source, arguments.graft, arguments.findings
-        self.count = arguments.count or (sys.maxsize if arguments.minutes else DEFAULT_COUNT)
+        self.count = arguments.count or (sys.maxsize if arguments.minutes else len(source))
         self.deadline = time.monotonic() + 60 * (arguments.minutes or float("inf"))
         self.tried = self.compared = self.lost = self.errors = 0
         self.kinds, self.alike = Counter(), Counter()
+        self.still_open = set()
 
     def has_more(self):
         return self.tried < self.count and time.monotonic() < self.deadline
@@ -177,6 +185,11 @@ class Search:
             self.lost += 1
 
     def record(self, subject, finding):
+        listed = OPEN / finding.kind / f"{subject.name}.onnxtxt"
+        if listed.exists() and f"# Found: {finding.message}\n" in listed.read_text():
+            self.still_open.add(listed.resolve())
+            print(f"OPEN {listed}", flush=True)
+            return
         self.kinds[finding.kind] += 1
         if finding.kind in ("wrong-values", "wrong-shape", "disputed", "runtime-dies"):
             look = frozenset(operators_of(subject.model) - {"If", "Identity", "Constant"})
@@ -211,7 +224,7 @@ class Search:
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--count", type=int, help=f"mutants to try (default: {DEFAULT_COUNT})")
+    parser.add_argument("--count", type=int, help="mutants to try (default: one of each case)")
     parser.add_argument("--minutes", type=float, help="how long to try mutants")
     parser.add_argument("--match", default="", help="only cases whose file or name holds this")
     parser.add_argument("--graft", default="bazel-bin/cli/graft")
@@ -221,8 +234,6 @@ def main():
     )
     parser.add_argument("--replay", nargs="+", type=Path, help="check these findings again")
     arguments = parser.parse_args()
-    if arguments.replay:
-        arguments.count = len(arguments.replay)
     search = Search((Replays if arguments.replay else Mutants)(arguments), arguments)
     search.run()
 
@@ -236,7 +247,11 @@ def main():
         f"{not_run} were invalid or did not run, of which {search.lost} crashed or hung their "
         f"judge; at most {allowed} may not run"
     )
-    return int(bool(search.kinds) or search.errors > 0 or not_run > allowed)
+    listed = {path.resolve() for path in OPEN.glob("*/*.onnxtxt")}
+    mended = (listed - search.still_open) & {path.resolve() for path in arguments.replay or []}
+    for path in sorted(mended):
+        print(f"FAIL {path}: it is listed as open, but that finding is gone")
+    return int(bool(search.kinds or mended) or search.errors > 0 or not_run > allowed)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 from feeds import PRIMES, random_feeds
-from graphs import copy_of, graphs_of, nodes_of, operators_of, opset_of, tensors_of
+from excuses import Excuses, is_close, is_empty
+from graphs import graphs_of, nodes_of, operators_of, opset_of, tensors_of
 from judge import (
     Feed,
     MismatchError,
@@ -41,18 +42,6 @@ def commands_for(model, random):
         partition += ["--max-batch-size", str(max(PRIMES))]
     optimize = ["optimize"] + ["--no-inline"] * (bool(model.functions) and random.random() < 0.5)
     return [[*optimize, "--exact"], optimize, convert, partition]
-
-
-def is_close(got, want, tolerance):
-    try:
-        require_close("", got, want, tolerance, least_scale=1)
-    except MismatchError:
-        return False
-    return True
-
-
-def is_empty(feed):
-    return any(isinstance(data, np.ndarray) and data.size == 0 for data in feed.values())
 
 
 def fits_declarations(model, feed, results):
@@ -89,6 +78,7 @@ class Trial:
         self.model, self.graft = model, graft
         self.source, self.target = folder / "before.onnx", folder / "after.onnx"
         self.operators = operators_of(model)
+        self.excuses = Excuses(model)
         self.runs = []
         self.right_outputs = {model.SerializeToString()}
         with contextlib.suppress(Exception):
@@ -103,7 +93,8 @@ class Trial:
             with contextlib.suppress(Exception):
                 results = self.run(feed)
                 is_repeatable = is_close(self.run(feed), results, 0)
-                if is_repeatable and fits_declarations(self.model, feed, results):
+                is_defined = is_repeatable and not self.excuses.joins_misfits(feed)
+                if is_defined and fits_declarations(self.model, feed, results):
                     self.runs.append((feed, results))
 
     def has_halves(self):
@@ -155,9 +146,6 @@ class Trial:
                 error
             )
             return None if lacks_kernel else Finding("does-not-load", one_line(error))
-        has_mask = any(n.op_type == "Dropout" and len(n.output) > 1 for n in nodes_of(self.model))
-        if has_mask and (opset_of(after) < 12) != (opset_of(self.model) < 12):
-            return None  # Before opset 12 the mask has no defined contents.
         tolerance = self.tolerance(command)
         for feed, wanted in self.runs:
             if "--exact" not in command and self.is_exempt(command, feed, wanted):
@@ -165,6 +153,8 @@ class Trial:
             try:
                 results = run(feed)
             except Exception as error:
+                if self.excuses.covers_failure(command, feed, wanted, str(error)):
+                    continue
                 return Finding("does-not-run", one_line(error), feed)
             try:
                 for port, got, want in zip(after.graph.output, results, wanted, strict=True):
@@ -173,7 +163,11 @@ class Trial:
                 kind = "wrong-values" if isinstance(error, ValuesError) else "wrong-shape"
                 if kind == "wrong-values" and tolerance and self.is_touchy(feed, wanted, tolerance):
                     continue
-                if kind == "wrong-values" and is_empty(feed) and not self.shapes_fit(feed):
+                if kind == "wrong-values" and self.excuses.covers_values(
+                    after, feed, wanted, "--exact" in command
+                ):
+                    continue
+                if kind == "wrong-shape" and self.excuses.covers_shape(feed, wanted, got, want):
                     continue
                 if self.is_disputed(feed, wanted, results):
                     if "--opset" in command:  # A conversion follows the specification.
@@ -209,15 +203,6 @@ class Trial:
             runs = [self.run({name: nudged(x) for name, x in feed.items()}) for _ in range(8)]
             return not all(is_close(results, wanted, tolerance / 2) for results in runs)
         return True
-
-    def shapes_fit(self, feed):
-        """onnxruntime's Concat takes an empty operand of any shape, and leaves its rows unset."""
-        model = copy_of(self.model)
-        for value in model.graph.input:
-            if isinstance(feed.get(value.name), np.ndarray):
-                for dim, size in zip(value.type.tensor_type.shape.dim, feed[value.name].shape):
-                    dim.dim_value = size
-        return is_valid(model)
 
     def is_disputed(self, feed, wanted, results):
         with contextlib.suppress(Exception):
