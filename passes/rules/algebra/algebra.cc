@@ -84,7 +84,8 @@ Outcome FillToScalar(Node& node, Rewriter& rewriter) {
   for (const Use& use : node.operands()) {
     const Node* fill = SoleProducer(node, use.index(), Op::kConstantOfShape);
     if (fill == nullptr) continue;
-    if (const char* reason = WhyLayoutMatters(node, rewriter)) return Declined(reason);
+    if (const char* reason = WhyOperandMustNotShrink(node, use.index(), rewriter))
+      return Declined(reason);
     const auto gives_shape = [&](const Use& other) {
       return other.value() != use.value() &&
              ProvablySameShape(other.value()->type(), node.output()->type());

@@ -131,6 +131,16 @@ bool HasShapeOf(const Node& node, const Value& value) {
   });
 }
 
+const char* WhyOperandMustNotShrink(const Node& node, size_t index, Rewriter& rewriter) {
+  const bool is_divisor = index == 1 && (node.op() == Op::kDiv || node.op() == Op::kMod);
+  Value* operand = node.input(index);
+  if (is_divisor && !IsFloat(ElementOf(operand)) && operand->type().count().value_or(0) == 0 &&
+      FillOf(operand, rewriter).value_or(0) == 0) {
+    return "the divisor may be a 0 that is broadcast to no elements";
+  }
+  return WhyLayoutMatters(node, rewriter);
+}
+
 std::optional<double> FillOf(Value* value, Rewriter& rewriter) {
   if (value == nullptr) return std::nullopt;
   if (const Node* expand = value->ProducerIf(Op::kExpand)) value = expand->input(0);

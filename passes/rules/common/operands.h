@@ -40,6 +40,10 @@ inline const char* WhyLayoutMatters(const Node& node, const Rewriter& rewriter) 
   return matters ? Objection(rewriter.target(), Habit::kBroadcastPower, node) : nullptr;
 }
 
+// Why a broadcast operand must keep its shape; else null. Beyond WhyLayoutMatters, an integer 0 is
+// a valid divisor only while it is broadcast to no elements.
+const char* WhyOperandMustNotShrink(const Node& node, size_t index, Rewriter& rewriter);
+
 // The largest finite and the smallest normal number of a float type of 16 to 64 bits.
 double LargestOf(ElementType type);
 double SmallestNormalOf(ElementType type);

@@ -40,8 +40,9 @@ Outcome AbsorbExpand(Node& node, Rewriter& rewriter) {
     const Node* expand =
         node.input(i) != nullptr ? node.input(i)->ProducerIf(Op::kExpand) : nullptr;
     if (expand == nullptr) continue;
-    if (const char* reason = WhyLayoutMatters(node, rewriter)) return Declined(reason);
-    if (KeepsShapeWith(node, i, expand->input(0)->type(), rewriter.math())) {
+    if (const char* reason = WhyOperandMustNotShrink(node, i, rewriter)) {
+      if (!outcome.rewritten) outcome = Declined(reason);
+    } else if (KeepsShapeWith(node, i, expand->input(0)->type(), rewriter.math())) {
       node.SetInput(i, expand->input(0));
       outcome = Rewritten();
     } else if (!outcome.rewritten) {

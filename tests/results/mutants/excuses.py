@@ -1,6 +1,7 @@
 """Differences that come of onnxruntime or of undefined results. docs/testing.md lists them."""
 
 import contextlib
+import re
 
 import numpy as np
 import onnx
@@ -50,15 +51,16 @@ class Excuses:
     def meets_empty(self, feed: Feed) -> bool:
         return is_empty(feed) or any(0 in tensor.dims for tensor in tensors_of(self.model))
 
-    def joins_misfits(self, feed: Feed) -> bool:
-        """onnxruntime's Concat takes an empty operand of any shape, and leaves its rows unset."""
-        if not self.nodes_named("Concat") or not self.meets_empty(feed):
-            return False
+    def takes_misfits(self, feed: Feed) -> bool:
+        """onnxruntime's Concat takes an empty operand of any shape, and its LSTM any input size."""
+        signs = ["not aligned"] if self.nodes_named("LSTM") else []
+        if self.nodes_named("Concat") and self.meets_empty(feed):
+            signs += ["concatenation axis must match", "same number of dimensions"]
         try:
-            with_reference(self.model)(feed)
+            if signs:
+                with_reference(self.model)(feed)
         except Exception as error:
-            said = f"{error} {error.__cause__}"
-            return "concatenation axis must match" in said or "same number of dimensions" in said
+            return any(sign in f"{error} {error.__cause__}" for sign in signs)
         return False
 
     def overlooks_negative_axis(self, feed: Feed, wanted: list[object]) -> bool:
@@ -81,9 +83,12 @@ class Excuses:
     def covers_failure(
         self, command: list[str], feed: Feed, wanted: list[object], error: str
     ) -> bool:
-        assumes = "--exact" not in command and opset_of(self.model) < 18
-        if assumes and "Invalid num_outputs" in error and "being split is 0" in error:
-            return True
+        if "--opset" in command and "--exact" not in command and is_empty(feed):
+            target = int(command[command.index("--opset") + 1])
+            if opset_of(self.model) < 18 <= target and "being split is 0" in error:
+                return True
+            if target < 14 and re.search(r"running Reshape node. Name:'\w+/Reshape_", error):
+                return True  # Its name tells that the conversion added it.
         return self.overlooks_negative_axis(feed, wanted)
 
     def covers_shape(self, feed: Feed, wanted: list[object], got: object, want: object) -> bool:
@@ -116,6 +121,8 @@ class Excuses:
         if self.nodes_named("Sign") and self.nodes_named("BlackmanWindow") and not is_exact:
             return True  # The window starts at 0, give or take a rounding.
         if self.nodes_named(*DRAWS) and 0 < unseeded_draws(self.model) == unseeded_draws(after):
+            return True
+        if self.overlooks_negative_axis(feed, wanted):
             return True
         if any(len(node.input) > 2 for node in self.nodes_named("Dropout")):
             run = with_runtime(self.model)

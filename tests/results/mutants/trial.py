@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-from feeds import PRIMES, random_feeds
 from excuses import Excuses, is_close, is_empty
+from feeds import PRIMES, random_feeds
 from graphs import graphs_of, nodes_of, operators_of, opset_of, tensors_of
 from judge import (
     Feed,
@@ -93,7 +93,7 @@ class Trial:
             with contextlib.suppress(Exception):
                 results = self.run(feed)
                 is_repeatable = is_close(self.run(feed), results, 0)
-                is_defined = is_repeatable and not self.excuses.joins_misfits(feed)
+                is_defined = is_repeatable and not self.excuses.takes_misfits(feed)
                 if is_defined and fits_declarations(self.model, feed, results):
                     self.runs.append((feed, results))
 
