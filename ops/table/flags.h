@@ -35,6 +35,7 @@ inline bool IsAmbiguousFlag(Attr key, int64_t value) {
                              Attr::kSaturate,
                              Attr::kSelectLastIndex,
                              Attr::kSorted,
+                             Attr::kSpatial,
                              Attr::kTrainingMode,
                              Attr::kUpper};
   return std::find(std::begin(kFlags), std::end(kFlags), key) != std::end(kFlags);
