@@ -137,10 +137,11 @@ void Choose(Units& units) {
   for (size_t i = 0; i < vertices.size(); ++i) {
     Unit& unit = units.list[i];
     unit.Keep(units.list[leaders[i]].kept_because);
-    vertices[i] = leaders[i] != static_cast<int>(i)                         ? vertices[leaders[i]]
-                  : unit.kept_because != nullptr                            ? MinCut::kSource
-                  : unit.is_wanted || (wants_all && unit.op() != Op::kCast) ? MinCut::kSink
-                                                                            : cut.AddVertex();
+    const bool computes = unit.op() != Op::kCast && unit.op() != Op::kIdentity;
+    vertices[i] = leaders[i] != static_cast<int>(i)           ? vertices[leaders[i]]
+                  : unit.kept_because != nullptr              ? MinCut::kSource
+                  : unit.is_wanted || (wants_all && computes) ? MinCut::kSink
+                                                              : cut.AddVertex();
   }
   std::vector<int> nets(units.producers.size(), Units::kNone);
   const auto connect = [&](const Value& value, int vertex) {
@@ -206,7 +207,7 @@ absl::Status CheckFloats(const Model& model, const PrecisionOptions& options) {
         StrCat("`precision` is float16, bfloat16 or float32, not ", NameOf(type)));
   }
   const int64_t opset = model.graph().opset();
-  if (opset == 0 || opset > kNewestOpset) return absl::OkStatus();  // Every node is left alone.
+  if (opset == 0 || opset > kNewestOpset) return absl::OkStatus();  // Nothing is converted.
   int64_t needed = std::max(opset, kOldestOpset);
   while (!Takes(Op::kCast, needed, 0, type)) ++needed;
   if (needed == opset) return absl::OkStatus();
@@ -217,6 +218,11 @@ absl::Status CheckFloats(const Model& model, const PrecisionOptions& options) {
 absl::Status ConvertFloats(Model& model, const PrecisionOptions& options, const KeepList& keep,
                            const OpRegistry& registry, PrecisionReport& report) {
   GRAFT_RETURN_IF_ERROR(InlineFunctions(model, keep, registry, report));
+  if (SignatureOf(Op::kCast, model.graph().opset()) == nullptr) {
+    report.notices.emplace_back(
+        "nothing was converted, since the model imports no default opset that graft knows");
+    return absl::OkStatus();
+  }
   Inference inference(model, registry);
   inference.InferAll(model.graph());
   const ElementType goal = *options.precision;

@@ -21,15 +21,6 @@ namespace {
 // A larger constant mask is raised by a node, so that it need not be held in memory.
 constexpr int64_t kMaxRaisedElements = 1 << 14;
 
-const Type& WithInnermost(TypePool& pool, const Type& type, ElementType element) {
-  if (type.is_tensor()) return pool.WithElement(type, element);
-  if (type.kind() == Type::Kind::kSequence) {
-    return pool.Sequence(WithInnermost(pool, type.inner(), element));
-  }
-  if (type.kind() != Type::Kind::kOptional) return type;
-  return pool.Optional(WithInnermost(pool, type.inner(), element));
-}
-
 std::string NameIn(const Value& value, ElementType type) {
   return value.name().empty() ? "" : StrCat(value.name(), "_", NameOf(type));
 }

@@ -43,10 +43,9 @@ const char* WhyExact(Op op, std::string_view parameter) {
   return op == Op::kSin || op == Op::kCos || op == Op::kTan ? kAngle : nullptr;
 }
 
-bool Admits(const Parameter& parameter, ElementType element) {
-  const TypeSet& types = parameter.types();
-  return types.tensors.Contains(element) || types.sequences.Contains(element) ||
-         types.optional_tensors.Contains(element);
+// It takes a value like this one, with other elements.
+bool Admits(const Parameter& parameter, const Value& value, ElementType element) {
+  return parameter.types().Admits(WithInnermost(value.model().types(), value.type(), element));
 }
 
 bool HasVariable(absl::Span<const Parameter> parameters, const Parameter& wanted) {
@@ -231,7 +230,7 @@ class Finder {
   void ReadSignature(const Signature& signature, Unit& unit) const {
     const Node& node = *unit.node;
     for (const Use& use : node.operands()) {
-      if (IsUnknown(use.value()) && Admits(*signature.input(use.index()), units_.from)) {
+      if (IsUnknown(use.value()) && signature.Takes(use.index(), units_.from)) {
         unit.Keep(kUnknownType);
       }
       if (narrows() && use.value() != nullptr && DequantizesActivation(use.value()->producer())) {
@@ -247,7 +246,8 @@ class Finder {
     for (Operand& operand : unit.operands) {
       const Parameter& parameter = *signature.input(operand.use->index());
       if (narrows() && !is_weight) operand.exact_because = WhyExact(node.op(), parameter.name());
-      if (Admits(parameter, units_.to) && operand.exact_because == nullptr) continue;
+      if (Admits(parameter, operand.value(), units_.to) && operand.exact_because == nullptr)
+        continue;
       const bool is_argument = operand.use->index() > 0 && !unit.results.empty() &&
                                !HasVariable(signature.outputs(), parameter) &&
                                !HasVariable(signature.inputs().subspan(0, 1), parameter);
@@ -260,7 +260,7 @@ class Finder {
     for (const Value* result : unit.results) {
       const Parameter& parameter = *signature.output(result->index());
       if (!Follows(signature, unit, parameter)) unit.Keep(kNamedResult);
-      if (!Admits(parameter, units_.to)) unit.Keep(WhyNotTaken(node));
+      if (!Admits(parameter, *result, units_.to)) unit.Keep(WhyNotTaken(node));
     }
     unit.is_layer = IsLayer(node);
   }
@@ -295,7 +295,8 @@ class Finder {
     if (result != nullptr && (!IsOld(result) || result->initializer() != nullptr)) {
       unit.Keep(kUnknownType);
     }
-    if (!Admits(*SignatureOf(*inference_.SchemaOf(node))->output(0), units_.to)) {
+    const Parameter& carried = *SignatureOf(*inference_.SchemaOf(node))->output(0);
+    if (IsOld(result) && !Admits(carried, *result, units_.to)) {
       unit.Keep(kTakenLater);
     }
     unit.is_wanted = !narrows();
@@ -380,6 +381,15 @@ class Finder {
 ElementType InnermostElement(const Type& type) {
   const bool wraps = type.kind() == Type::Kind::kSequence || type.kind() == Type::Kind::kOptional;
   return wraps ? InnermostElement(type.inner()) : type.element();
+}
+
+const Type& WithInnermost(TypePool& pool, const Type& type, ElementType element) {
+  if (type.is_tensor()) return pool.WithElement(type, element);
+  if (type.kind() == Type::Kind::kSequence) {
+    return pool.Sequence(WithInnermost(pool, type.inner(), element));
+  }
+  if (type.kind() != Type::Kind::kOptional) return type;
+  return pool.Optional(WithInnermost(pool, type.inner(), element));
 }
 
 Units FindUnits(Graph& graph, Inference& inference, ElementType from, ElementType to) {

@@ -84,6 +84,7 @@ Units FindUnits(Graph& graph, Inference& inference, ElementType from, ElementTyp
 
 // Of a tensor, or of those in a sequence or an optional.
 ElementType InnermostElement(const Type& type);
+const Type& WithInnermost(TypePool& pool, const Type& type, ElementType element);
 
 }  // namespace graft::precision
 
