@@ -4,16 +4,16 @@
 
 #include <cstdio>
 
-#include "graft/io/io.h"
+#include "graft/io/binary.h"
 #include "graft/ir/status.h"
 #include "graft/passes/inline_calls.h"
 
 namespace {
 
 absl::Status Run(const char* in, const char* out) {
-  GRAFT_ASSIGN_OR_RETURN(const auto model, graft::Load(in));
+  GRAFT_ASSIGN_OR_RETURN(const auto model, graft::LoadBinaryOnnx(in));
   GRAFT_RETURN_IF_ERROR(graft::InlineCalls(*model).status());
-  return graft::Save(*model, out);
+  return graft::SaveBinaryOnnx(*model, out);
 }
 
 }  // namespace

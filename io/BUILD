@@ -14,7 +14,10 @@ graft_library(
         "sniff.cc",
         "sniff.h",
     ],
-    hdrs = ["io.h"],
+    hdrs = [
+        "binary.h",
+        "io.h",
+    ],
     implementation_deps = [
         "//ir:access",
         "//printer",

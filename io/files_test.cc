@@ -7,8 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "graft/io/binary.h"
 #include "graft/io/io.h"
 #include "graft/io/test_support.h"
+#include "graft/ir/status.h"
 #include "graft/serialization/onnx/reader.h"
 #include "graft/serialization/onnx/schema.h"
 #include "graft/serialization/wire/image.h"
@@ -38,6 +40,25 @@ TEST_F(Files, TheExtensionChoosesTheFormat) {
   }
   std::filesystem::rename("a.pbtxt", "glow.onnxtxt");
   EXPECT_EQ(WeightsAt("glow.onnxtxt"), "w=abc;");
+}
+
+TEST_F(Files, BinaryOnnxAloneIsTheSameAndRefusesTheRest) {
+  WriteFile("in.onnx", ModelWith(Inline("w", "abc")));
+  ASSERT_TRUE(IsOk(Convert("in.onnx", "any.onnx")));
+  ASSERT_TRUE(IsOk(Convert("in.onnx", "in.onnxtxt")));
+  const std::unique_ptr<Model> model = LoadBinaryOnnx("in.onnx").value();
+  ASSERT_TRUE(IsOk(SaveBinaryOnnx(*model, "binary.onnx")));
+  EXPECT_EQ(ReadFile("binary.onnx"), ReadFile("any.onnx"));
+
+  EXPECT_EQ(MessageOf(LoadBinaryOnnx("in.onnxtxt").status()),
+            "in.onnxtxt: this program reads binary ONNX only");
+  LoadOptions caffe2;
+  caffe2.dialect = Model::Dialect::kCaffe2;
+  EXPECT_EQ(MessageOf(LoadBinaryOnnx("in.onnx", caffe2).status()),
+            "in.onnx: this program reads binary ONNX only");
+  EXPECT_EQ(MessageOf(SaveBinaryOnnx(*model, "out.txtpb")),
+            "cannot write out.txtpb: this program writes binary ONNX only");
+  EXPECT_FALSE(std::filesystem::exists("out.txtpb"));
 }
 
 TEST_F(Files, SaysWhatAForeignFileIs) {

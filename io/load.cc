@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "graft/io/binary.h"
 #include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/sniff.h"
@@ -35,10 +36,14 @@ constexpr size_t kMinGapBytes = 2048;
 // Reads one input. Errors start with its name.
 class Loader {
  public:
+  // Reads what is not binary ONNX. A program links the one that it names.
+  using Others = ModelOr (Loader::*)(const std::shared_ptr<const Image>& image, Format format);
+
   // `path` is empty for an input that has no folder.
-  Loader(std::string_view name, const std::string& path, const LoadOptions& options)
+  Loader(std::string_view name, const std::string& path, const LoadOptions& options, Others others)
       : name_(name),
         options_(options),
+        others_(others),
         origin_(std::make_shared<internal::ModelOrigin>(path, options.trust_external_paths)) {}
 
   ModelOr FromFile(const std::shared_ptr<const InputFile>& file, Format format) {
@@ -60,16 +65,25 @@ class Loader {
   }
 
   ModelOr FromImage(const std::shared_ptr<const Image>& image, std::optional<Format> stated) {
+    const std::string_view bytes = image->bytes();
+    const Format format =
+        stated.value_or(LooksLikeText(bytes) ? Format::kOnnxText : Format::kBinary);
+    if (is_caffe2() || format != Format::kBinary) return (this->*others_)(image, format);
+    return Explained(FromWire(image), bytes, format);
+  }
+
+  ModelOr ReadOthers(const std::shared_ptr<const Image>& image, Format format) {
     if (is_caffe2()) return LoadCaffe2(name_, image, options_);
     const std::string_view bytes = image->bytes();
-    Format format = stated.value_or(LooksLikeText(bytes) ? Format::kOnnxText : Format::kBinary);
     if (format == Format::kOnnxText && wire::StartsLikeTextProto(bytes, wire::OnnxModelSchema())) {
       format = Format::kProtoText;
     }
-    return Explained(format == Format::kBinary     ? FromWire(image)
-                     : format == Format::kOnnxText ? FromOnnxText(bytes)
-                                                   : FromProtoText(bytes),
+    return Explained(format == Format::kOnnxText ? FromOnnxText(bytes) : FromProtoText(bytes),
                      bytes, format);
+  }
+
+  ModelOr RefuseOthers(const std::shared_ptr<const Image>& /*image*/, Format /*format*/) {
+    return Invalid(Printable(name_), ": this program reads binary ONNX only");
   }
 
  private:
@@ -123,6 +137,7 @@ class Loader {
 
   std::string_view name_;
   const LoadOptions& options_;
+  Others others_;
   std::shared_ptr<internal::ModelOrigin> origin_;
 };
 
@@ -132,22 +147,31 @@ absl::Status CheckTensor(const Tensor& tensor, std::string_view name) {
   return tensor.sparse_indices() ? CheckData(*tensor.sparse_indices(), name) : absl::OkStatus();
 }
 
-}  // namespace
-
-ModelOr Load(const std::string& path, const LoadOptions& options) {
+ModelOr LoadPath(const std::string& path, const LoadOptions& options, Loader::Others others) {
   if (path == "-")
-    return Loader("standard input", "", options).FromStream(kStandardInput, options.format);
+    return Loader("standard input", "", options, others).FromStream(kStandardInput, options.format);
   GRAFT_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
   const Format format = options.format.value_or(FormatOf(path));
-  Loader loader(path, path, options);
+  Loader loader(path, path, options, others);
   if (file.is_regular())
     return loader.FromFile(std::make_shared<InputFile>(std::move(file)), format);
   // A pipe's name, such as /dev/fd/63, seldom tells its format.
   return loader.FromStream(file.fd(), format == Format::kBinary ? options.format : format);
 }
 
+}  // namespace
+
+ModelOr Load(const std::string& path, const LoadOptions& options) {
+  return LoadPath(path, options, &Loader::ReadOthers);
+}
+
+ModelOr LoadBinaryOnnx(const std::string& path, const LoadOptions& options) {
+  return LoadPath(path, options, &Loader::RefuseOthers);
+}
+
 ModelOr LoadFromBytes(std::string bytes, const LoadOptions& options) {
-  return Loader("the input", "", options).FromImage(Image::Of(std::move(bytes)), options.format);
+  return Loader("the input", "", options, &Loader::ReadOthers)
+      .FromImage(Image::Of(std::move(bytes)), options.format);
 }
 
 absl::Status CheckExternalData(const Model& model) {

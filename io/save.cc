@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
+#include "graft/io/binary.h"
 #include "graft/io/caffe2_files.h"
 #include "graft/io/io.h"
 #include "graft/io/message_depth.h"
@@ -42,6 +43,24 @@ absl::Status PrintTo(Sink& sink, Model& model, bool embed) {
   return Print(model, write, options);
 }
 
+// Writes what is not binary ONNX. `writer` is null for Caffe2, and for text without references.
+absl::Status WriteOthers(Model& model, const onnx::ModelWriter* writer, Format format, int threads,
+                         Sink& sink) {
+  if (model.dialect() == Model::Dialect::kCaffe2) return WriteCaffe2(model, format, sink);
+  if (writer == nullptr) return PrintTo(sink, model, /*embed=*/true);
+  std::string bytes;
+  Sink memory(bytes);
+  memory.SetPace(threads, nullptr);
+  writer->Write(memory);
+  GRAFT_RETURN_IF_ERROR(memory.Finish());
+  if (format == Format::kProtoText) return wire::WireToText(bytes, wire::OnnxModelSchema(), sink);
+  // The printer shows references as they are, so it gets a model that has the new ones.
+  GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> laid_out,
+                         onnx::ReadModel(Image::Of(std::move(bytes)),
+                                         std::make_shared<internal::ModelOrigin>("", true)));
+  return PrintTo(sink, *laid_out, /*embed=*/false);
+}
+
 // A pipe or a device is written into, not replaced. So is /dev/stdout, wherever it leads.
 bool IsStream(const std::string& path) {
   if (path == "-" || FolderOf(path) == "/dev/" || FolderOf(path) == "/dev/fd/") return true;
@@ -52,15 +71,19 @@ bool IsStream(const std::string& path) {
 // Writes one ONNX model to a path or to a stream.
 class Saver {
  public:
-  Saver(Model& model, const std::string& path, const SaveOptions& options)
+  // A program that passes null, and so writes only binary ONNX, does not link WriteOthers.
+  Saver(Model& model, const std::string& path, const SaveOptions& options,
+        decltype(&WriteOthers) write_others = WriteOthers)
       : model_(model),
         options_(options),
+        write_others_(write_others),
         path_(IsStream(path) ? "" : path),
         format_(options.format.value_or(FormatOf(path))),
         location_(options.data_file.empty() ? StrCat(FileNameOf(path_), ".data")
                                             : options.data_file) {}
 
   bool is_stream() const { return path_.empty(); }
+  bool is_binary_onnx() const { return !is_caffe2() && format_ == Format::kBinary; }
 
   // Finds every error but those of the disk, and writes nothing.
   absl::Status Plan() {
@@ -101,7 +124,8 @@ class Saver {
     GRAFT_RETURN_IF_ERROR(CheckDataPath(data_path));
     const auto write_model = [&](std::string_view location, Sink& sink) {
       if (location == location_) return Write(sink);
-      return Write(onnx::ModelWriter(model_, *layout_, location), sink);
+      const onnx::ModelWriter writer(model_, *layout_, location);
+      return Write(&writer, sink);
     };
     GRAFT_RETURN_IF_ERROR(ReplaceModelAndData(path_, location_, write_model, [&](Sink& sink) {
       sink.SetPace(options_.threads, options_.on_progress);
@@ -176,33 +200,18 @@ class Saver {
     return absl::OkStatus();
   }
 
-  absl::Status Write(Sink& sink) {
-    if (is_caffe2()) return WriteCaffe2(model_, format_, sink);
-    return writer_ ? Write(*writer_, sink) : PrintTo(sink, model_, /*embed=*/true);
-  }
+  absl::Status Write(Sink& sink) { return Write(writer_ ? &*writer_ : nullptr, sink); }
 
-  absl::Status Write(const onnx::ModelWriter& writer, Sink& sink) const {
-    if (format_ == Format::kBinary) {
-      sink.SetPace(options_.threads, options_.on_progress);
-      writer.Write(sink);
-      return absl::OkStatus();
-    }
-    std::string bytes;
-    Sink memory(bytes);
-    memory.SetPace(options_.threads, nullptr);
-    writer.Write(memory);
-    GRAFT_RETURN_IF_ERROR(memory.Finish());
-    if (format_ == Format::kProtoText)
-      return wire::WireToText(bytes, wire::OnnxModelSchema(), sink);
-    // The printer shows references as they are, so it gets a model that has the new ones.
-    GRAFT_ASSIGN_OR_RETURN(const std::unique_ptr<Model> laid_out,
-                           onnx::ReadModel(Image::Of(std::move(bytes)),
-                                           std::make_shared<internal::ModelOrigin>("", true)));
-    return PrintTo(sink, *laid_out, /*embed=*/false);
+  absl::Status Write(const onnx::ModelWriter* writer, Sink& sink) {
+    if (!is_binary_onnx()) return write_others_(model_, writer, format_, options_.threads, sink);
+    sink.SetPace(options_.threads, options_.on_progress);
+    writer->Write(sink);
+    return absl::OkStatus();
   }
 
   Model& model_;
   const SaveOptions& options_;
+  decltype(&WriteOthers) write_others_;
   const std::string path_;  // Empty for a stream.
   const Format format_;
   const std::string location_;
@@ -241,6 +250,17 @@ absl::Status Save(Model& model, const std::string& path, const SaveOptions& opti
       SaveWithInitNet(model, options.init_net, [&] { return WriteAnywhere(saver, path); }));
   if (!options.format) NoticeMisleadingName(path, options);
   NoticeMisleadingName(options.init_net, options);
+  return absl::OkStatus();
+}
+
+absl::Status SaveBinaryOnnx(Model& model, const std::string& path, const SaveOptions& options) {
+  if (path.empty()) return Invalid("the output's path is empty");
+  Saver saver(model, path, options, nullptr);
+  if (!saver.is_binary_onnx())
+    return Invalid("cannot write ", Printable(path), ": this program writes binary ONNX only");
+  GRAFT_RETURN_IF_ERROR(saver.Plan());
+  GRAFT_RETURN_IF_ERROR(WriteAnywhere(saver, path));
+  if (!options.format) NoticeMisleadingName(path, options);
   return absl::OkStatus();
 }
 
