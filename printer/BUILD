@@ -43,6 +43,7 @@ graft_library(
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/container:inlined_vector",
+        "@abseil-cpp//absl/strings",
     ],
     visibility = ["//visibility:public"],
     deps = [

@@ -4,7 +4,9 @@
 #include <charconv>
 #include <string>
 #include <system_error>
+#include <type_traits>
 
+#include "absl/strings/charconv.h"
 #include "graft/ir/status.h"
 #include "graft/printer/syntax/syntax.h"
 
@@ -17,6 +19,16 @@ constexpr size_t kExcerptReach = 60;
 
 bool IsBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool ContinuesCharacter(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+
+template <typename T>
+auto FromChars(const char* first, const char* last, T& number) {
+#ifdef _LIBCPP_VERSION  // Apple's reads floats only from macOS 26.
+  if constexpr (std::is_floating_point_v<T>) {
+    return absl::from_chars(first, last, number);
+  } else
+#endif
+    return std::from_chars(first, last, number);
+}
 
 std::string_view Between(const char* from, const char* to) {
   return {from, static_cast<size_t>(to - from)};
@@ -220,7 +232,7 @@ T Scanner::Number(std::string_view what) {
     return number;
   }
   const Position last = token.data() + token.size();
-  const auto [stop, error] = std::from_chars(next_ + (Peek() == '+' ? 1 : 0), last, number);
+  const auto [stop, error] = FromChars(next_ + (Peek() == '+' ? 1 : 0), last, number);
   if (stop != last) {
     Expected(what);
   } else if (error != std::errc()) {
