@@ -35,10 +35,27 @@ graft_library(
     implementation_deps = [
         ":command",
         ":verbs",
+        ":version",
         "//ir",
     ],
     visibility = ["//visibility:public"],
     deps = [":extensions"],
+)
+
+graft_library(
+    name = "version",
+    srcs = ["version.cc"],
+    hdrs = ["version.h"],
+)
+
+genrule(
+    name = "version_source",
+    srcs = ["//:MODULE.bazel"],
+    outs = ["version.cc"],
+    cmd = """{
+        echo '#include "graft/cli/version.h"'
+        sed -n 's/^    version = \\(".*"\\),$$/const char* graft::cli::Version() { return \\1; }/p' $<
+    } >$@""",
 )
 
 graft_library(

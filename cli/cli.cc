@@ -16,12 +16,11 @@
 #include "graft/cli/flag_names.h"
 #include "graft/cli/table.h"
 #include "graft/cli/verbs/list.h"
+#include "graft/cli/version.h"
 #include "graft/ir/status.h"
 
 namespace graft::cli {
 namespace {
-
-constexpr std::string_view kVersion = "0.1.0";  // As in MODULE.bazel.
 
 std::string Help() {
   Table verbs("ll");
@@ -45,7 +44,7 @@ absl::Status Dispatch(std::vector<std::string> arguments, const Extensions& exte
   if (arguments[0] == "help" && arguments.size() > 1) arguments = {arguments[1], "--help"};
   const std::string name = arguments[0];
   if (name == "--help" || name == "-h" || name == "help") return console.Write(Help());
-  if (name == "--version") return console.Write(StrCat("graft ", kVersion, "\n"));
+  if (name == "--version") return console.Write(StrCat("graft ", Version(), "\n"));
   if (name == "verify") {
     return UsageError(
         "verify runs models in onnxruntime, which this program does not hold. The command of the "

@@ -3,18 +3,18 @@ load(":sdk.bzl", "sdk")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["pack.py"])
+
 # Headers, a static library, and files for CMake and pkg-config.
 sdk(
     name = "sdk",
-    license = "//:LICENSE",
+    licenses_of_others = ["//third_party:licenses"],
     tags = ["no-sanitizer"],
     templates = {
         "graft.pc.in": "lib/pkgconfig",
         "graftConfig.cmake.in": "lib/cmake/graft",
         "graftConfigVersion.cmake.in": "lib/cmake/graft",
     },
-    target_compatible_with = ["@platforms//os:linux"],
-    version = "0.1.0",
     deps = [
         "//cli",
         "//io",

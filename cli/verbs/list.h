@@ -14,6 +14,7 @@ namespace graft::cli {
 absl::Status RunBounds(Command& command);
 absl::Status RunCheck(Command& command);
 absl::Status RunCompose(Command& command);
+absl::Status RunCompletion(Command& command);
 absl::Status RunConvert(Command& command);
 absl::Status RunCost(Command& command);
 absl::Status RunDiff(Command& command);
@@ -52,6 +53,7 @@ inline constexpr Verb kVerbs[] = {
     {"bounds", RunBounds, "Give each value's largest shape, as JSON"},
     {"ssa", RunSsa, "Give each write of a Caffe2 blob a name of its own"},
     {"passes", RunPasses, "List the passes and rules of optimize"},
+    {"completion", RunCompletion, "Print the script that completes graft in bash or zsh"},
 };
 
 }  // namespace graft::cli

@@ -148,8 +148,8 @@ def main() -> int:
         return (_verify_rules if has_rules else _verify)(arguments[1:])
     if arguments in (["--help"], ["-h"]):
         status = os.spawnv(os.P_WAIT, _NATIVE, ["graft", *arguments])
-        print("\n'graft verify A B' compares the results of two models under onnxruntime.")
-        print("'graft verify --rules FILE' compares the two sides of each rule.")
+        print("\nWith onnxruntime:")
+        print("  verify  Compare the results of two models, or the two sides of each of --rules")
         return status
     import signal
 
