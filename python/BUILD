@@ -55,11 +55,17 @@ graft_binary(
         "//conditions:default": [],
     }),
     exceptions = True,
-    linkopts = [
-        "-Wl,--version-script=$(location exports.lds)",
-        # Unlike a RUNPATH, an RPATH also serves the libraries that the wheel brings along.
-        "-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib",
-    ],
+    linkopts = select({
+        "@platforms//os:macos": [
+            "-Wl,-exported_symbol,_PyInit__native",
+            "-Wl,-undefined,dynamic_lookup",
+        ],
+        "//conditions:default": [
+            "-Wl,--version-script=$(location exports.lds)",
+            # Unlike a RUNPATH, an RPATH also serves the libraries that the wheel brings along.
+            "-Wl,--disable-new-dtags,-rpath,$$ORIGIN/lib",
+        ],
+    }),
     linkshared = True,
     tags = ["manual"],
     deps = [

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import graft
@@ -46,6 +45,7 @@ def bert():
 @pytest.fixture
 def result_of():
     """The first output of a model like NET, for one fixed input."""
+    import onnxruntime  # Here, since some tests also run on a Python that it does not serve yet.
 
     def run(model):
         data = model.to_bytes() if isinstance(model, graft.Model) else model.SerializeToString()

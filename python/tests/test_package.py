@@ -1,4 +1,5 @@
 import doctest
+import importlib.metadata
 import re
 import shutil
 import subprocess
@@ -51,3 +52,20 @@ def test_the_stub_lists_the_functions_of_the_extension():
     stub = Path(graft.__file__).with_name("_native.pyi").read_text()
     functions = {name for name in dir(graft._native) if not name.startswith("_")}
     assert set(re.findall(r"^def (\w+)", stub, re.MULTILINE)) == functions
+
+
+def test_the_wheel_names_its_version_and_its_python_and_has_the_licences():
+    wheel = importlib.metadata.distribution("graft-onnx")
+    shown = subprocess.check_output([sys.executable, "-m", "graft", "--version"], text=True)
+    assert shown == f"graft {wheel.version}\n"
+    assert "Tag: cp{}{}-".format(*sys.version_info) in wheel.read_text("WHEEL")
+    for name in (
+        "LICENSE",
+        "abseil",
+        "cli11",
+        "gcc-runtime",
+        "nanopb",
+        "nlohmann-json",
+        "pybind11",
+    ):
+        assert wheel.read_text(f"licenses/{name}"), name
