@@ -64,10 +64,17 @@ def main() -> None:
 
         return least_seconds(lambda: graft.load(path), act, runs)
 
-    plain, many = ours(), ours(rules=graft.Rules("".join([*near_misses(), SILU])))
-    print(
-        f"optimize: {plain * 1e3:.0f} ms, with 100 rules {many * 1e3:.0f} ms: {many / plain:.2f}x"
-    )
+    def whole_job(**options: Any) -> float:
+        return least_seconds(
+            lambda: path, lambda source: graft.load(source).optimize(**options).to_bytes(), runs
+        )
+
+    hundred = graft.Rules("".join([*near_misses(), SILU]))
+    for job, timed in [("load, optimize, save", whole_job), ("optimize alone", ours)]:
+        plain, many = timed(), timed(rules=hundred)
+        print(
+            f"{job}: {plain * 1e3:.0f} ms, with 100 rules {many * 1e3:.0f} ms: {many / plain:.2f}x"
+        )
 
     def silu(op: Any, x: Any) -> Any:
         return op.Mul(x, op.Sigmoid(x))
@@ -78,9 +85,6 @@ def main() -> None:
     theirs = pattern.RewriteRuleSet([pattern.RewriteRule(silu, fused)], commute=True)
     one_rule: dict[str, Any] = {"rules": graft.Rules(SILU), "passes": "Silu"}
 
-    def whole_job(source: str) -> bytes:
-        return graft.load(source).optimize(**one_rule).to_bytes()
-
     start = time.process_time()
     model = onnx_ir.load(path)
     loaded = time.process_time()
@@ -89,7 +93,7 @@ def main() -> None:
     onnx_ir.to_proto(model).SerializeToString()
     end = time.process_time()
     for job, own, peer in [
-        ("load, one rule, save", least_seconds(lambda: path, whole_job, runs), end - start),
+        ("load, one rule, save", whole_job(**one_rule), end - start),
         ("the rule alone", ours(**one_rule), rewritten - loaded),
     ]:
         print(f"{job}: graft {own * 1e3:.1f} ms, onnxscript {peer * 1e3:.0f} ms: {peer / own:.0f}x")

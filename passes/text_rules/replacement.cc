@@ -83,7 +83,9 @@ std::string ConvertTo(int64_t opset, Model& model, bool exact) {
   conversion.exact = exact;
   const absl::StatusOr<ConversionResult> result = Convert(model, conversion);
   if (!result.ok()) return std::string(MessageOf(result.status()));
-  return result->blockers.empty() ? "" : result->blockers[0].text;
+  if (!result->blockers.empty()) return result->blockers[0].text;
+  // A notice says that results may change.
+  return result->report.notices.empty() ? "" : result->report.notices[0];
 }
 
 // Empty, or why `node` of the replacement cannot stand in `graph`.

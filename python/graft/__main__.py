@@ -46,6 +46,10 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def _shown(message: str) -> str:
+    return "\n".join(map(_printable, message.split("\n")))
+
+
 def _table(distances: Mapping[str, graft.Distance]) -> str:
     rows = [("output", "largest error", "relative error", "cosine")]
     rows += [
@@ -102,15 +106,11 @@ def _verify(arguments: Sequence[str]) -> int:
         message = str(error)
         for keyword, flag in _FLAGS.items():
             message = message.replace(f"`{keyword}`", flag)
-        sys.exit("graft: " + "\n".join(map(_printable, message.split("\n"))))
+        sys.exit(_shown(f"graft: {message}"))
     if verdict.distances:
         print(_table(verdict.distances))
     print(verdict)
     return 0 if verdict else 1
-
-
-def _shown(message: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
 
 
 def _verify_rules(arguments: Sequence[str]) -> int:
