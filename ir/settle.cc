@@ -72,7 +72,7 @@ void ListInitializersAsInputs(Graph& main) {
   }
 }
 
-// onnxruntime cannot give one as the output of a subgraph.
+// onnxruntime cannot give one as a dense output.
 bool IsSparseConstant(const Value& value) {
   const Node* constant = value.ProducerIf(Op::kConstant);
   return constant != nullptr && constant->FindAttribute(Attr::kSparseValue) != nullptr;
@@ -254,7 +254,7 @@ class Namer {
         continue;
       }
       if (!is_local || is_claimed || (value->is_pinned() && value->name() != name) ||
-          (graph.parent() != nullptr && IsSparseConstant(*value))) {
+          (IsSparseConstant(*value) && (graph.parent() != nullptr || value->name() != name))) {
         value = &CopyOf(*value, graph);
         graph.SetOutput(i, value);
       }

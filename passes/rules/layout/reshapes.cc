@@ -89,8 +89,20 @@ Outcome ReshapeIntoKeepDims(Node& reshaping, Rewriter& rewriter) {
   if (!dims || !result.has_rank() || !ProvablyEqual(*dims, result.dims())) {
     return Declined("the reshaping changes more than the reduced axes");
   }
+  const bool keeps_dims = !ReduceOp(*reduce).keepdims();
+  const Type& input = reduce->input(0)->type();
+  IntList axes = *ReducedAxes(*reduce);
+  if (input.count().value_or(0) > 0 || *std::min_element(axes.begin(), axes.end()) >= 0) {
+    return rewriter.Replace(reshaping,
+                            WithData(*reduce, {}, rewriter, {attr::Keepdims(keeps_dims)}));
+  }
+  // onnxruntime overlooks a negative axis of an empty tensor, which the reshaping may have hidden.
+  for (int64_t& axis : axes) axis += axis < 0 ? input.rank() : 0;
   return rewriter.Replace(
-      reshaping, WithData(*reduce, {}, rewriter, {attr::Keepdims(!ReduceOp(*reduce).keepdims())}));
+      reshaping,
+      HasTrait(*reduce, kArgReduction)
+          ? WithData(*reduce, {}, rewriter, {attr::Keepdims(keeps_dims), attr::Axis(axes[0])})
+          : rewriter.Reduce(reduce->op(), reduce->input(0), axes, keeps_dims));
 }
 
 // A pooled embedding lookup is ReduceSum(Gather(table, Squeeze(ids))).
