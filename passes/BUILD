@@ -70,6 +70,7 @@ graft_library(
         "//passes/engine:net_clean_up",
         "//passes/engine:observers",
         "//passes/engine:pass_names",
+        "//passes/shapes:needed_shapes",
         "//passes/targets:op_list",
         "//passes/targets:standard",
         "//passes/text_rules:rule_run",

@@ -12,6 +12,7 @@
 #include "graft/passes/engine/observers.h"
 #include "graft/passes/engine/pass_names.h"
 #include "graft/passes/inline.h"
+#include "graft/passes/shapes/needed_shapes.h"
 #include "graft/passes/targets/op_list.h"
 #include "graft/passes/targets/standard.h"
 #include "graft/passes/text_rules/rule_run.h"
@@ -47,7 +48,8 @@ absl::Status CheckNames(const std::vector<RuleFamily>& families, const OptimizeO
     for (const auto& rule : TextRulesOf(options)) {
       if (rule->name() == name) return true;
     }
-    return name == kInlinePass || name == kDeadCodePass || name == kTextRulesPass;
+    return name == kInlinePass || name == kDeadCodePass || name == kDeclareShapesPass ||
+           name == kTextRulesPass;
   };
   const auto is_phase = [](std::string_view name) {
     return name == NameOf(Phase::kSimplify) || name == NameOf(Phase::kFuse) ||
@@ -188,6 +190,12 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
     GRAFT_RETURN_IF_ERROR(internal::ApplyRules(model, rules, loaded, registry, options, report));
   }
   text_rules.AddTo(report);
+  if (IsSelected(options, kDeclareShapesPass, kDeclareShapesPass)) {
+    GRAFT_RETURN_IF_ERROR(RunPass(kDeclareShapesPass, model, options, report, [&] {
+      internal::DeclareNeededShapes(model);
+      return absl::OkStatus();
+    }));
+  }
   NoteOverridable(model, report);
   return report;
 }

@@ -13,6 +13,7 @@ absl::Status RunPasses(Command& command) {
   table.Add(
       {StrCat(kInlinePass), "first", "Replaces calls of the model's functions with their bodies"});
   table.Add({StrCat(kDeadCodePass), "always", "Removes what no output needs"});
+  table.Add({StrCat(kDeclareShapesPass), "last", "Declares the shapes that runtimes cannot infer"});
   for (const std::vector<RuleFamily>& families : {StandardRules(), command.extensions().rules}) {
     for (const RuleFamily& family : families) {
       table.Add({StrCat(family.name)});

@@ -391,7 +391,7 @@ const Type& InferenceEngine::WithSymbols(const Type& type, const Graph& graph) {
   bool has_unknown = false;
   for (const Dim dim : type.dims()) {
     has_unknown = has_unknown || dim.is_unknown();
-    if (dim.is_symbolic() && dim.expr()->lower_bound < 0 && LevelOf(graph) == 0) {
+    if (dim.is_symbolic() && LevelOf(graph) == 0) {
       if (dim.expr()->id >= is_extent_.size()) is_extent_.resize(dim.expr()->id + 1);
       is_extent_[dim.expr()->id] = true;
     }
@@ -406,10 +406,15 @@ const Contents* InferenceEngine::Admitted(const Type& type, const Contents* cont
     return nullptr;
   }
   if (type.element() == ElementType::kInt64) return contents;
+  // A model that casts a tensor's dim to int32 is not meant for one of 2^31 or more.
+  const auto is_narrowed_extent = [&](Dim dim) {
+    return !options_.exact && type.element() == ElementType::kInt32 && dim.is_symbolic() &&
+           dim.expr()->id < is_extent_.size() && is_extent_[dim.expr()->id];
+  };
   DimList elements;
   bool is_any_known = contents->elements.empty();
   for (const Dim dim : contents->elements) {
-    elements.push_back(Fits(type.element(), dim) ? dim : Dim());
+    elements.push_back(Fits(type.element(), dim) || is_narrowed_extent(dim) ? dim : Dim());
     is_any_known = is_any_known || !elements.back().is_unknown();
   }
   return is_any_known ? &pool_.ContentsOf(elements) : nullptr;

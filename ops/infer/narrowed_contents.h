@@ -1,5 +1,6 @@
-// Shapes that an exporter computes in int32, as TensorFlow's does. A dim may not fit there, so it
-// is in no value's contents, and this looks back through a bounded number of producers.
+// Shapes that an exporter computes in int32, as TensorFlow's does. A product of dims may not fit
+// there, so it is in no value's contents, and this looks back through a bounded number of
+// producers.
 
 #ifndef GRAFT_OPS_INFER_NARROWED_CONTENTS_H_
 #define GRAFT_OPS_INFER_NARROWED_CONTENTS_H_

@@ -49,12 +49,6 @@ constexpr int kMaxCleanUps = 3;
 // Patterns look past a producer, so the readers of a changed node wake too, if they are this few.
 constexpr size_t kFewUses = 4;
 
-Target TargetOf(const OptimizeOptions& options) {
-  Target target = options.target ? *options.target : StandardTarget();
-  MakeWayFor(options.passes, target);
-  return target;
-}
-
 OpSet AllowedOps(const Target& target, const OptimizeOptions& options) {
   const OpList own(target.ops), narrowed(options.target_ops);
   if (own.empty() && narrowed.empty()) return OpSet::All();

@@ -10,6 +10,7 @@ namespace graft {
 inline constexpr std::string_view kInlinePass = "inline";
 inline constexpr std::string_view kConvertOpsetPass = "convert-opset";
 inline constexpr std::string_view kDeadCodePass = "dead-code";
+inline constexpr std::string_view kDeclareShapesPass = "declare-shapes";
 // Also the family of all rules that are written as text.
 inline constexpr std::string_view kTextRulesPass = "text-rules";
 

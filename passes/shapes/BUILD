@@ -28,6 +28,17 @@ graft_library(
 )
 
 graft_library(
+    name = "needed_shapes",
+    srcs = ["needed_shapes.cc"],
+    hdrs = ["needed_shapes.h"],
+    implementation_deps = [
+        ":declared_types",
+        "//ops:registry",
+    ],
+    deps = ["//ir"],
+)
+
+graft_library(
     name = "stale_types",
     srcs = ["stale_types.cc"],
     hdrs = ["stale_types.h"],

@@ -1,4 +1,5 @@
 load("//bazel:defs.bzl", "graft_library", "graft_test")
+load("//tests:rewrite.bzl", "rewrite_tests")
 
 package(default_visibility = ["//:internal"])
 
@@ -15,6 +16,7 @@ graft_library(
     srcs = ["standard.cc"],
     hdrs = ["standard.h"],
     implementation_deps = [
+        "//ops:registry",
         "//ops/views",
         "//passes/rules/common:match",
         "@abseil-cpp//absl/strings",
@@ -37,4 +39,9 @@ graft_test(
         "//passes:rewriter",
         "//printer:parser",
     ],
+)
+
+rewrite_tests(
+    name = "cases",
+    srcs = glob(["testdata/*.txt"]),
 )

@@ -3,7 +3,9 @@
 #include "graft/passes/targets/standard.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <iterator>
 #include <optional>
@@ -11,9 +13,11 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/match.h"
 #include "graft/ir/status.h"
 #include "graft/ir/strings.h"
+#include "graft/ops/registry.h"
 #include "graft/ops/views/movement.h"
 #include "graft/ops/views/traits.h"
 #include "graft/passes/rules/common/match.h"
@@ -125,6 +129,55 @@ bool HasSizesWithoutKeepdims(const Node& node) {
 
 bool HasManySpatialAxes(const Node& node) { return node.input(0)->type().rank() > 5; }
 
+bool HasThreeSpatialAxes(const Node& node) { return node.input(0)->type().rank() == 5; }
+
+bool IsRecurrent(const Node& node) { return HasTrait(node, kRecurrent); }
+
+bool MayBePointwise(const Node& conv) {
+  const Type& weights = conv.input(1)->type();
+  for (int axis = 2; axis < weights.rank(); ++axis) {
+    if (weights.dim(axis).is_number() && weights.dim(axis).number() > 1) return false;
+  }
+  return true;
+}
+
+// The last operand is Sqrt(ReduceMean(Pow(x, 2)) + epsilon).
+bool InvertsRootMeanSquare(const Node& inverse) {
+  const Node* root = inverse.input(inverse.num_inputs() - 1)->ProducerIf(Op::kSqrt);
+  const Node* sum = root != nullptr ? root->input(0)->ProducerIf(Op::kAdd) : nullptr;
+  if (sum == nullptr) return false;
+  return std::any_of(sum->operands().begin(), sum->operands().end(), [](const Use& use) {
+    const Node* mean = use.value()->ProducerIf(Op::kReduceMean);
+    return mean != nullptr && mean->input(0)->ProducerIf(Op::kPow) != nullptr;
+  });
+}
+
+// An order of channels carries over to its result, or the node may yet vanish.
+bool PassesChannelsOn(const Node& node) {
+  if (node.is_opaque() || node.op() == Op::kReturn) return false;
+  const OpSchema* schema = StandardSchema(node.op(), node.graph().opset());
+  return (schema != nullptr && schema->Has(kElementwise)) ||
+         HasTrait(node, kReshaping | kPointwise | kSometimesElementwise | kQuantizing) ||
+         node.Is(Op::kBatchNormalization) || node.Is(Op::kPad) || node.Is(Op::kTranspose);
+}
+
+// False if a path from the result meets another layer first.
+bool MayFeedOnlyConvs(const Node& node) {
+  absl::InlinedVector<const Value*, kMaxScanned> pending = {node.output()};
+  for (size_t budget = 4 * kMaxScanned; !pending.empty();) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    for (const Use& use : value->uses()) {
+      const Node& reader = use.user();
+      if (budget-- == 0) return true;
+      if (reader.op() == Op::kConv || reader.op() == Op::kShape) continue;
+      if (!PassesChannelsOn(reader)) return false;
+      pending.push_back(reader.output());
+    }
+  }
+  return true;
+}
+
 // Where a habit was seen.
 enum class Consumer : uint8_t {
   kOnnxRuntime,  // 1.26, with its Python tools.
@@ -139,8 +192,10 @@ struct Entry {
   bool (*is_case)(const Node&);  // Null where only the rule can tell.
   const char* reason;            // Null where rules ask only HasHabit.
   Consumer seen_in = Consumer::kOnnxRuntime;
-  // The rule that makes the form all the same, if the caller asks for it by name.
-  std::string_view rule = {};
+  // graft makes the form all the same if the caller names one of these rules, or asks for at least
+  // this opset.
+  std::array<std::string_view, 2> rules = {};
+  int64_t opset = INT64_MAX;
 };
 
 constexpr auto kKeeps = &Target::keeps;
@@ -180,6 +235,55 @@ constexpr Entry kEntries[] = {
     {Habit::kMovedNarrowType, kMishandles, "moved-narrow-type", nullptr, nullptr},
     // It wants a gain and a bias of exactly the normalized shape.
     {Habit::kBroadcastGain, kMishandles, "broadcast-gain", nullptr, nullptr},
+    // Its symbolic_shape_infer, and so quant_pre_process, ignores `start` and `end`.
+    {Habit::kShapeRange, kMishandles, "shape-range", nullptr, nullptr},
+    // It fuses this form across the Casts that it adds for float16, and then fails to load. A float
+    // model may be converted later.
+    {Habit::kDividedRmsNorm,
+     kMishandles,
+     "divided-rms-norm",
+     InvertsRootMeanSquare,
+     "runtimes fail on such a normalization in float16",
+     Consumer::kOnnxRuntime,
+     {"divide-by-denominator"}},
+    // It moves the permutation into the weights, which is right only for one that undoes itself.
+    {Habit::kGatherBeforeConv,
+     kMishandles,
+     "gather-before-conv",
+     MayFeedOnlyConvs,
+     "runtimes misplace channels that are gathered before a Conv",
+     Consumer::kOpenVino,
+     {"shuffle-to-gather", "slices-to-gather"}},
+    {Habit::kRmsNormalization,
+     kMishandles,
+     "rms-normalization",
+     nullptr,
+     "runtimes lack RMSNormalization",
+     Consumer::kOpenVino,
+     {"fuse-rms-norm"},
+     23},
+    // It takes a GRU's only result for the last state.
+    {Habit::kLoneRecurrentResult,
+     kMishandles,
+     "lone-recurrent-result",
+     IsRecurrent,
+     "runtimes tell a recurrent layer's results by their number",
+     Consumer::kOpenCv,
+     {"drop-optional-results"}},
+    {Habit::kPaddedPointwiseConv,
+     kMishandles,
+     "padded-pointwise-conv",
+     MayBePointwise,
+     "runtimes misplace the padding of a 1x1 Conv",
+     Consumer::kOpenCv,
+     {"pad-into-conv"}},
+    {Habit::kVolumeGlobalPool,
+     kMishandles,
+     "volume-global-pool",
+     HasThreeSpatialAxes,
+     "runtimes pool globally over at most two axes",
+     Consumer::kOpenCv,
+     {"mean-to-global-pool"}},
 };
 
 constexpr bool AreInOrder() {
@@ -264,12 +368,18 @@ std::optional<bool> HasKernel(const Target& target, std::string_view domain, std
   return found;
 }
 
-void MakeWayFor(const std::vector<std::string>& rules, Target& target) {
+Target TargetOf(const OptimizeOptions& options) {
+  Target target = options.target ? *options.target : StandardTarget();
   for (const Entry& entry : kEntries) {
-    if (entry.rule.empty() || std::count(rules.begin(), rules.end(), entry.rule) == 0) continue;
+    const bool is_asked_for =
+        options.opset.value_or(0) >= entry.opset ||
+        std::find_first_of(options.passes.begin(), options.passes.end(), entry.rules.begin(),
+                           entry.rules.end()) != options.passes.end();
+    if (!is_asked_for) continue;
     std::vector<std::string>& names = target.*entry.list;
     names.erase(std::remove(names.begin(), names.end(), entry.name), names.end());
   }
+  return target;
 }
 
 bool HasHabit(const Target& target, Habit habit) {

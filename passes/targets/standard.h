@@ -5,12 +5,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "graft/ir/node.h"
+#include "graft/passes/options.h"
 #include "graft/passes/target.h"
 
 namespace graft {
@@ -34,6 +33,13 @@ enum class Habit : uint8_t {
   kInnerSoftmax,
   kMovedNarrowType,
   kBroadcastGain,
+  kShapeRange,
+  kDividedRmsNorm,
+  kGatherBeforeConv,
+  kRmsNormalization,
+  kLoneRecurrentResult,
+  kPaddedPointwiseConv,
+  kVolumeGlobalPool,
 };
 
 bool HasHabit(const Target& target, Habit habit);
@@ -46,8 +52,9 @@ const char* Objection(const Target& target, Habit habit, const Node& node);
 std::optional<bool> HasKernel(const Target& target, std::string_view domain, std::string_view op,
                               ElementType element, int64_t opset);
 
-// Drops each habit whose only effect is to hold back one of these rules.
-void MakeWayFor(const std::vector<std::string>& rules, Target& target);
+// The target of a run, without the habits that would hold back what the caller asks for: a rule
+// that `passes` names, or an operator of the `opset` that the model is raised to.
+Target TargetOf(const OptimizeOptions& options);
 
 // Fails on a name that is no pattern or no form.
 absl::Status CheckHabits(const Target& target);

@@ -99,6 +99,27 @@ TEST(Target, OnlyThatOfOnnxRuntimeHasOtherDomains) {
   EXPECT_FALSE(TargetNamed("other").has_value());
 }
 
+TEST(DeclaredShapes, AreThoseWhereOnnxLosesADim) {
+  const auto declared = [](const OptimizeOptions& options) {
+    const std::unique_ptr<Model> model = Parse(
+        "g (float[N,S,4] x) => (float[?,4] y) <int64[2] rows = {-1, 4}> "
+        "{ a = Softmax(x) b = Reshape(a, rows) c = Softmax<axis = 0>(b) "
+        "d = Concat<axis = 0>(c, c) y = Softmax(d) }");
+    EXPECT_TRUE(Optimize(*model, options).ok());
+    std::string text;
+    for (const Node& node : model->graph().nodes()) {
+      const Value& result = *node.output();
+      if (result.declared_type() == nullptr || result.is_graph_output()) continue;
+      StrAppend(text, result.name(), result.declared_type()->dim(0).expr()->name, " ");
+    }
+    return text;
+  };
+  OptimizeOptions options;
+  EXPECT_EQ(declared(options), "bN*S d2*N*S ");
+  options.skip = {"declare-shapes"};
+  EXPECT_EQ(declared(options), "");
+}
+
 TEST(KeptNodes, AreFreeAgainAfterwards) {
   const std::unique_ptr<Model> model = Parse(MaxWithZero("float"));
   OptimizeOptions options;

@@ -10,6 +10,7 @@
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -146,6 +147,8 @@ Outcome DivideByDenominator(Node& node, Rewriter& rewriter) {
     if (!inverse->Is(Op::kReciprocal) && !IsOneOver(*inverse)) continue;
     Value* denominator = inverse->input(inverse->num_inputs() - 1);
     if (MayBeSize(*node.output())) return Declined("it may be rounded to a size");
+    if (const char* reason = Objection(rewriter.target(), Habit::kDividedRmsNorm, *inverse))
+      return Declined(reason);
 
     return rewriter.Replace(node, rewriter.Add(Op::kDiv, {other, denominator}));
   }

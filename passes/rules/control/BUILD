@@ -5,7 +5,10 @@ package(default_visibility = ["//passes/rules:__pkg__"])
 
 graft_library(
     name = "rules",
-    srcs = glob(["*.cc"]),
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
     implementation_deps = [
         "//ir",
         "//ir:access",

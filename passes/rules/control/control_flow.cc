@@ -11,7 +11,11 @@
 #include "graft/ops/views/operators.h"
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/operands.h"
+#include "graft/passes/rules/control/bodies.h"
+#include "graft/passes/rules/control/trial.h"
+#include "graft/passes/rules/control/unroll.h"
 #include "graft/passes/rules/families.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -19,12 +23,6 @@ namespace {
 using Mask = std::vector<bool>;
 
 bool IsUsed(const Value* value) { return value != nullptr && !value->is_unused(); }
-
-// A subgraph returns an outer value or its own input through an Identity.
-Value* SourceOf(Value* output) {
-  const Node* identity = output->ProducerIf(Op::kIdentity);
-  return identity != nullptr ? identity->input(0) : output;
-}
 
 Mask UsedResults(const Node& node) {
   Mask used(node.num_outputs());
@@ -72,45 +70,54 @@ std::optional<Branches> BranchesOf(const Node& node) {
   return branches;
 }
 
-bool HasPinnedValue(Graph& root) {
-  bool found = false;
-  ForEachGraph(root, [&](Graph& graph) {
-    for (const Value* input : graph.inputs()) found |= input->is_pinned();
-    for (const Value& initializer : graph.initializers()) found |= initializer.is_pinned();
-    for (const Node& node : graph.nodes()) {
-      for (const Value* result : node.outputs()) found |= result != nullptr && result->is_pinned();
-    }
-  });
-  return found;
-}
-
 // A cloner's table is as large as the model, so one serves every If.
 struct SharedCloner {
   std::optional<Cloner> cloner;
 };
 
-Outcome InlineKnownIf(Node& node, Rewriter& rewriter) {
-  const std::optional<double> condition = FillOf(node.input(0), rewriter);
-  const std::optional<Branches> branches = condition ? BranchesOf(node) : std::nullopt;
-  if (!branches) return NoMatch();
-  const Graph& taken = *condition != 0 ? *branches->then_branch : *branches->else_branch;
+Outcome InlineBranch(Node& node, const Graph& taken, Rewriter& rewriter) {
   if (!taken.inputs().empty()) return Declined("the branch has inputs");
-  if (HasPinnedValue(*branches->then_branch) || HasPinnedValue(*branches->else_branch)) {
-    return Declined("a branch has a kept node, or a value that is named outside the graph");
-  }
+  if (HasPinnedValue(node)) return Declined(kHasPinnedValue);
 
   std::optional<Cloner>& cloner = rewriter.SharedState<SharedCloner>().cloner;
   if (!cloner) cloner.emplace(node.model(), node.model());
-  const Node* before = node.previous();
-  cloner->CloneBody(taken, node);
-  Node* clone = before != nullptr ? before->next() : node.graph().first_node();
-  for (; clone != &node; clone = clone->next()) rewriter.inference().Infer(*clone);
+  CopyBody(taken, node, *cloner, rewriter);
   for (size_t i = 0; i < node.num_outputs(); ++i) {
     if (IsUsed(node.output(i))) rewriter.Replace(*node.output(i), *cloner->Lookup(taken.output(i)));
   }
   // Dead code would keep it for the sake of an opaque node, which has a clone now.
   node.Erase();
   return Rewritten();
+}
+
+Outcome InlineKnownIf(Node& node, Rewriter& rewriter) {
+  const std::optional<double> condition = FillOf(node.input(0), rewriter);
+  const std::optional<Branches> branches = condition ? BranchesOf(node) : std::nullopt;
+  if (!branches) return NoMatch();
+  return InlineBranch(node, *(*condition != 0 ? branches->then_branch : branches->else_branch),
+                      rewriter);
+}
+
+bool DifferInRank(const Branches& branches) {
+  for (size_t i = 0; i < branches.then_branch->num_outputs(); ++i) {
+    const Type& first = branches.then_branch->output(i)->type();
+    const Type& second = branches.else_branch->output(i)->type();
+    if (first.has_rank() && second.has_rank() && first.rank() != second.rank()) return true;
+  }
+  return false;
+}
+
+// torch writes squeeze(x, axis) as If(dim == 1) Squeeze else Identity. Where the readers fail on
+// one of the ranks, every run that succeeds takes the other branch.
+Outcome InlineViableBranch(Node& node, Rewriter& rewriter) {
+  const std::optional<Branches> branches = BranchesOf(node);
+  if (!branches || !DifferInRank(*branches)) return NoMatch();
+  const bool then_fails = ReadersFailAfter(*branches->then_branch, rewriter);
+  if (then_fails == ReadersFailAfter(*branches->else_branch, rewriter)) {
+    return Declined("the readers do not rule out just one of the ranks");
+  }
+  return InlineBranch(node, *(then_fails ? branches->else_branch : branches->then_branch),
+                      rewriter);
 }
 
 Outcome ForwardCommonResults(Node& node, Rewriter& rewriter) {
@@ -295,7 +302,7 @@ Outcome DropLoopResults(Node& node, Rewriter& rewriter) {
 
 // Other operators. BatchNormalization is not among them: its results tell training from inference.
 
-Outcome DropOptionalResults(Node& node, Rewriter& /*rewriter*/) {
+Outcome DropOptionalResults(Node& node, Rewriter& rewriter) {
   size_t count = node.num_outputs();
   while (count > 1 && !IsUsed(node.output(count - 1))) --count;
   const auto is_present = [](const Value* result) { return result != nullptr; };
@@ -303,12 +310,17 @@ Outcome DropOptionalResults(Node& node, Rewriter& /*rewriter*/) {
       std::none_of(node.outputs().begin() + count, node.outputs().end(), is_present)) {
     return NoMatch();
   }
+  if (const char* reason = Objection(rewriter.target(), Habit::kLoneRecurrentResult, node))
+    return Declined(reason);
   node.ResizeOutputs(count);
   return Rewritten();
 }
 
 constexpr Rule kRules[] = {
     Rule("inline-known-if", InlineKnownIf, "An If with a known condition => its branch")
+        .At({Op::kIf}),
+    Rule("inline-viable-branch", InlineViableBranch,
+         "An If whose readers fail on the rank from one branch => the other branch")
         .At({Op::kIf}),
     Rule("forward-common-results", ForwardCommonResults,
          "An If's result that both branches share => that value")
@@ -320,6 +332,8 @@ constexpr Rule kRules[] = {
     Rule("drop-loop-results", DropLoopResults,
          "Removes the results and carried values of a Loop or Scan that nothing needs")
         .At({Op::kLoop, Op::kScan}),
+    Rule("unroll-loop", UnrollLoop, "A short Loop over constants and shapes => its iterations")
+        .At({Op::kLoop}),
     Rule("drop-optional-results", DropOptionalResults, "Removes unused optional results")
         .At({Op::kDropout, Op::kGRU, Op::kLSTM, Op::kLayerNormalization, Op::kMaxPool, Op::kRNN,
              Op::kSoftmaxCrossEntropyLoss, Op::kUnique}),

@@ -35,6 +35,14 @@ bool Appends(const Node* node) {
 // for the next phase.
 constexpr size_t kMaxEarlyLength = 64;
 
+// A short list of constants, which costs nothing to repeat for each of its readers.
+bool IsShortConstant(const Value& sequence) {
+  const Node* construct = sequence.ProducerIf(Op::kSequenceConstruct);
+  return construct != nullptr && construct->num_inputs() <= kMaxRank &&
+         std::all_of(construct->operands().begin(), construct->operands().end(),
+                     [](const Use& use) { return use.value()->constant() != nullptr; });
+}
+
 // Only the last of a chain fires, or it would copy the elements many times.
 template <size_t kMaxLength>
 Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
@@ -44,7 +52,8 @@ Outcome AppendsToConstruct(Node& last, Rewriter& rewriter) {
   for (; Appends(node); node = node->input(0)->producer()) {
     if (appended.size() == kMaxLength) return NoMatch();
     const Value& before = *node->input(0);
-    if (before.ProducerIf(Op::kSequenceEmpty) == nullptr && SoleReader(before) != node) {
+    if (before.ProducerIf(Op::kSequenceEmpty) == nullptr && SoleReader(before) != node &&
+        !IsShortConstant(before)) {
       return Declined("a shorter sequence has other readers");
     }
     appended.push_back(SequenceInsertOp(*node).tensor());
@@ -115,6 +124,25 @@ Outcome ElementOfSplit(Node& at, Rewriter& rewriter) {
   return rewriter.Replace(at, Sliced(data, {*range}, rewriter));
 }
 
+// The number of parts is known where the sizes are a list, whatever they are.
+Outcome ComputedSplit(Node& at, Rewriter& rewriter) {
+  Node* split = at.input(0)->ProducerIf(Op::kSplitToSequence);
+  Value* sizes = split != nullptr ? SplitToSequenceOp(*split).split() : nullptr;
+  if (sizes == nullptr || sizes->constant() != nullptr) return NoMatch();
+  const int64_t count = sizes->type().rank() == 1 ? sizes->type().count().value_or(0) : 0;
+  if (count < 1 || count > static_cast<int64_t>(kMaxParts)) {
+    return Declined("the number of parts is unknown or large");
+  }
+  if (!ConstantInt(SequenceAtOp(at).position())) return Declined("the position is unknown");
+  if (const char* reason = Objection(rewriter.target(), Habit::kSplitWithoutKeepdims, *split))
+    return Declined(reason);
+  rewriter.InsertBefore(*split);
+  if (ElementOf(sizes) != ElementType::kInt64) sizes = rewriter.Cast(sizes, ElementType::kInt64);
+  const Node& parts = rewriter.AddNode(Op::kSplit, {split->input(0), sizes},
+                                       {attr::Axis(SplitToSequenceOp(*split).axis())}, count);
+  return rewriter.Replace(*split, rewriter.Add(Op::kSequenceConstruct, parts.outputs()));
+}
+
 // Stacking along a new axis is a Concat along the next one, and a reshaping.
 Outcome Stack(Node& node, const std::vector<Value*>& elements, Rewriter& rewriter) {
   const Type& element = elements.front()->type();
@@ -137,7 +165,8 @@ Outcome Stack(Node& node, const std::vector<Value*>& elements, Rewriter& rewrite
 Outcome ConcatOfConstruct(Node& node, Rewriter& rewriter) {
   const Node* construct = node.input(0)->ProducerIf(Op::kSequenceConstruct);
   if (construct == nullptr) return NoMatch();
-  if (!node.input(0)->has_one_use()) return Declined("the sequence has other readers");
+  if (!node.input(0)->has_one_use() && !IsShortConstant(*node.input(0)))
+    return Declined("the sequence has other readers");
   const std::vector<Value*> elements = InputsOf(*construct);
   if (ConcatFromSequenceOp(node).new_axis()) return Stack(node, elements, rewriter);
   return rewriter.Replace(node, rewriter.Concat(elements, ConcatFromSequenceOp(node).axis()));
@@ -158,6 +187,11 @@ constexpr Rule kRules[] = {
         .At({Op::kSequenceAt}),
     Rule("element-of-split", ElementOfSplit, "SequenceAt(SplitToSequence(x), 1) => Slice(x)")
         .At({Op::kSequenceAt}),
+    Rule("computed-split", ComputedSplit,
+         "SequenceAt(SplitToSequence(x, sizes), 1) => Split(x, sizes), for a list of known length")
+        .At({Op::kSequenceAt})
+        .Since(13)
+        .Creates({Op::kSplit, Op::kSequenceConstruct, Op::kCast}),
     Rule("concat-of-construct", ConcatOfConstruct,
          "ConcatFromSequence(SequenceConstruct(a, b)) => Concat(a, b)")
         .At({Op::kConcatFromSequence})

@@ -11,6 +11,7 @@
 #include "graft/passes/rules/common/growth.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -199,6 +200,8 @@ Outcome FuseDistributedLayerNorm(Node& add, Rewriter& rewriter) {
 Outcome FuseRmsNorm(Node& node, Rewriter& rewriter) {
   const std::optional<Scaling> scaling = ScalingOf(node);
   if (!scaling || scaling->data != scaling->multiplier.spread.data) return NoMatch();
+  if (const char* reason = Objection(rewriter.target(), Habit::kRmsNormalization, node))
+    return Declined(reason);
   return Normalize(node, Op::kRMSNormalization, scaling->data, scaling->multiplier, nullptr,
                    rewriter);
 }

@@ -73,8 +73,9 @@ Outcome MeanToGlobalPool(Node& node, Rewriter& rewriter) {
   Value* x = node.input(0);
   if (x->type().rank() < 4 || FirstOfTrailingAxes(node) != 2) return NoMatch();
   if (!rewriter.CanCreate(Op::kGlobalAveragePool, ElementOf(x))) return Declined(kNoKernel);
-  if (const char* reason = Objection(rewriter.target(), Habit::kWideGlobalPool, node))
-    return Declined(reason);
+  for (const Habit habit : {Habit::kWideGlobalPool, Habit::kVolumeGlobalPool}) {
+    if (const char* reason = Objection(rewriter.target(), habit, node)) return Declined(reason);
+  }
   for (const Dim dim : x->type().dims().subspan(1)) {
     if (LowerBound(dim) > 0) continue;
     if (const char* reason = Objection(rewriter.target(), Habit::kEmptyPool, node))

@@ -13,6 +13,7 @@
 #include "graft/passes/rules/common/bounds.h"
 #include "graft/passes/rules/common/operands.h"
 #include "graft/passes/rules/families.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -52,12 +53,14 @@ void TakeOver(const Node& pad, Node& window, const IntList& sums) {
 
 bool IsPlusZero(std::optional<double> fill) { return fill == 0.0 && !std::signbit(*fill); }
 
-Outcome PadIntoConv(Node& conv, Rewriter& /*rewriter*/) {
+Outcome PadIntoConv(Node& conv, Rewriter& rewriter) {
   const Node* pad = conv.input(0)->ProducerIf(Op::kPad);
   if (pad == nullptr) return NoMatch();
   if (!IsPlusZero(FillOf(PadOp(*pad)))) return Declined("the fill is not zero");
   IntList sums;
   if (const char* reason = SumPads(*pad, conv, sums)) return Declined(reason);
+  if (const char* reason = Objection(rewriter.target(), Habit::kPaddedPointwiseConv, conv))
+    return Declined(reason);
   TakeOver(*pad, conv, sums);
   return Rewritten();
 }

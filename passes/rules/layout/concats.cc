@@ -11,6 +11,7 @@
 #include "graft/passes/rules/common/slice_ranges.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/sinking.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -178,6 +179,8 @@ Outcome SlicesToGather(Node& concat, Rewriter& rewriter) {
     }
     for (int64_t i = 0; i < length; ++i) indices.push_back(piece->range.start + i);
   }
+  if (const char* reason = Objection(rewriter.target(), Habit::kGatherBeforeConv, concat))
+    return Declined(reason);
   if (!Budget::Of(rewriter).TryToGrow(SizeOf(indices))) return Declined(kGrowsTooMuch);
   return rewriter.Replace(
       concat,

@@ -14,6 +14,7 @@
 #include "graft/passes/rules/common/slice_ranges.h"
 #include "graft/passes/rules/families.h"
 #include "graft/passes/rules/layout/permutations.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -327,6 +328,8 @@ Outcome ShuffleToGather(Node& last, Rewriter& rewriter) {
         continue;
       }
       if (const auto indices = ShuffleAlong(*order, type.dims(), axis, rewriter.math())) {
+        if (const char* reason = Objection(rewriter.target(), Habit::kGatherBeforeConv, last))
+          return Declined(reason);
         if (!Budget::Of(rewriter).TryToGrow(SizeOf(*indices))) return Declined(kGrowsTooMuch);
         return rewriter.Replace(
             last,

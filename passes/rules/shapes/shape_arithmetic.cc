@@ -11,6 +11,7 @@
 #include "graft/passes/rewriter.h"
 #include "graft/passes/rules/common/reshape_target.h"
 #include "graft/passes/rules/families.h"
+#include "graft/passes/targets/standard.h"
 
 namespace graft {
 namespace {
@@ -175,9 +176,11 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
       std::find_if(wanted.begin(), wanted.end(), [](Dim dim) { return dim.is_symbolic(); });
   if (symbolic == wanted.end()) return NoMatch();
 
-  const bool is_shape = node.op() == Op::kShape;
   auto& sources = rewriter.State<DimSources>();
-  if (is_shape) sources.Offer(*node.input(0), node);
+  if (node.op() == Op::kShape) sources.Offer(*node.input(0), node);
+  // A Shape with a range that the target would misread is rebuilt like any other node.
+  const auto takes_ranges = [&] { return !HasHabit(rewriter.target(), Habit::kShapeRange); };
+  const bool is_shape = node.op() == Op::kShape && (node.attributes().empty() || takes_ranges());
   Value* source = sources.Find(*symbolic, node);
   if (source == nullptr || (is_shape && node.input(0) == source)) return NoMatch();
   const Dims shape = source->type().dims();
@@ -189,7 +192,7 @@ Outcome ReadDimsAtSource(Node& node, Rewriter& rewriter) {
   if (is_list && IsOneRun(*axes)) {
     if (axes->size() == shape.size())
       return rewriter.Replace(node, rewriter.Add(Op::kShape, {source}));
-    if (rewriter.opset() >= kShapeRangeSince) {
+    if (rewriter.opset() >= kShapeRangeSince && takes_ranges()) {
       return rewriter.Replace(
           node, rewriter.Add(Op::kShape, {source},
                              {attr::End(axes->back() + 1), attr::Start(axes->front())}));
