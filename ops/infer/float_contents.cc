@@ -88,6 +88,28 @@ std::optional<NumberList> Evaluate(const Value* value, int& budget) {
   return result;
 }
 
+std::optional<DimList> TruncatedPart(const Value& value) {
+  if (!IsSmall(value) || !IsWide(value.type().element())) return std::nullopt;
+  DimList elements;
+  if (const std::optional<NumberList> numbers = KnownNumbers(value)) {
+    for (const double x : *numbers) elements.emplace_back(static_cast<int64_t>(x));
+    return elements;
+  }
+  const Node* cast = PlainProducer(value);
+  for (int i = 0; i < kMaxProducers && cast != nullptr && KeepsElements(cast->op()); ++i) {
+    cast = PlainProducer(*cast->input(0));
+  }
+  if (cast == nullptr || cast->op() != Op::kCast || cast->input(0)->contents() == nullptr) {
+    return std::nullopt;
+  }
+  const int64_t limit =
+      value.type().element() == ElementType::kFloat ? kExactInFloat : kExactInDouble;
+  for (const Dim dim : cast->input(0)->contents()->elements) {
+    elements.push_back(LowerBound(dim) >= -limit && UpperBound(dim) <= limit ? dim : Dim());
+  }
+  return elements;
+}
+
 }  // namespace
 
 // In a function's body, a node with an attribute reference is not marked as opaque.
@@ -110,25 +132,21 @@ std::optional<NumberList> KnownNumbers(const Value& value) {
 }
 
 std::optional<DimList> TruncatedElements(const Value& value) {
-  if (!IsSmall(value) || !IsWide(value.type().element())) return std::nullopt;
-  DimList elements;
-  if (const std::optional<NumberList> numbers = KnownNumbers(value)) {
-    for (const double x : *numbers) elements.emplace_back(static_cast<int64_t>(x));
-    return elements;
+  const Node* concat = PlainProducer(value);
+  if (concat == nullptr || concat->op() != Op::kConcat || value.type().rank() != 1 ||
+      !IsSmall(value)) {
+    return TruncatedPart(value);
   }
-  const Node* cast = PlainProducer(value);
-  for (int i = 0; i < kMaxProducers && cast != nullptr && KeepsElements(cast->op()); ++i) {
-    cast = PlainProducer(*cast->input(0));
+  DimList all;
+  for (const Use& use : concat->operands()) {
+    if (use.value() == nullptr || !IsSmall(*use.value())) return std::nullopt;
+    const auto count = static_cast<size_t>(use.value()->type().count().value_or(0));
+    const DimList part = TruncatedPart(*use.value()).value_or(DimList(count));
+    all.insert(all.end(), part.begin(), part.end());
   }
-  if (cast == nullptr || cast->op() != Op::kCast || cast->input(0)->contents() == nullptr) {
-    return std::nullopt;
-  }
-  const int64_t limit =
-      value.type().element() == ElementType::kFloat ? kExactInFloat : kExactInDouble;
-  for (const Dim dim : cast->input(0)->contents()->elements) {
-    elements.push_back(LowerBound(dim) >= -limit && UpperBound(dim) <= limit ? dim : Dim());
-  }
-  return elements;
+  const bool is_any_known =
+      std::any_of(all.begin(), all.end(), [](Dim dim) { return !dim.is_unknown(); });
+  return is_any_known ? std::optional(all) : std::nullopt;
 }
 
 }  // namespace graft::internal
