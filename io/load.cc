@@ -36,8 +36,11 @@ constexpr size_t kMinGapBytes = 2048;
 // Reads one input. Errors start with its name.
 class Loader {
  public:
-  // Reads what is not binary ONNX. A program links the one that it names.
-  using Others = ModelOr (Loader::*)(const std::shared_ptr<const Image>& image, Format format);
+  // For what is not binary ONNX. A program links only those that it names.
+  struct Others {
+    ModelOr (Loader::*read)(const std::shared_ptr<const Image>& image, Format format);
+    bool (*is_caffe2_net)(std::string_view bytes);
+  };
 
   // `path` is empty for an input that has no folder.
   Loader(std::string_view name, const std::string& path, const LoadOptions& options, Others others)
@@ -68,7 +71,7 @@ class Loader {
     const std::string_view bytes = image->bytes();
     const Format format =
         stated.value_or(LooksLikeText(bytes) ? Format::kOnnxText : Format::kBinary);
-    if (is_caffe2() || format != Format::kBinary) return (this->*others_)(image, format);
+    if (is_caffe2() || format != Format::kBinary) return (this->*others_.read)(image, format);
     return Explained(FromWire(image), bytes, format);
   }
 
@@ -122,7 +125,7 @@ class Loader {
   // Where the input is plainly something else, that says more than the first bad byte does.
   ModelOr Explained(ModelOr model, std::string_view head, Format format) const {
     if (model.ok()) return model;
-    const std::string_view instead = IsCaffe2Net(head)
+    const std::string_view instead = others_.is_caffe2_net(head)
                                          ? "it is a Caffe2 net; read it with `caffe2` or `init`"
                                          : WhatItIsInstead(head, format);
     if (instead.empty()) return model;
@@ -140,6 +143,10 @@ class Loader {
   Others others_;
   std::shared_ptr<internal::ModelOrigin> origin_;
 };
+
+constexpr Loader::Others kAllFormats = {&Loader::ReadOthers, IsCaffe2Net};
+constexpr Loader::Others kBinaryOnly = {&Loader::RefuseOthers,
+                                        [](std::string_view) { return false; }};
 
 absl::Status CheckTensor(const Tensor& tensor, std::string_view name) {
   if (!tensor.is_sparse()) return CheckData(tensor, name);
@@ -162,15 +169,15 @@ ModelOr LoadPath(const std::string& path, const LoadOptions& options, Loader::Ot
 }  // namespace
 
 ModelOr Load(const std::string& path, const LoadOptions& options) {
-  return LoadPath(path, options, &Loader::ReadOthers);
+  return LoadPath(path, options, kAllFormats);
 }
 
 ModelOr LoadBinaryOnnx(const std::string& path, const LoadOptions& options) {
-  return LoadPath(path, options, &Loader::RefuseOthers);
+  return LoadPath(path, options, kBinaryOnly);
 }
 
 ModelOr LoadFromBytes(std::string bytes, const LoadOptions& options) {
-  return Loader("the input", "", options, &Loader::ReadOthers)
+  return Loader("the input", "", options, kAllFormats)
       .FromImage(Image::Of(std::move(bytes)), options.format);
 }
 
