@@ -134,6 +134,7 @@ graft_library(
         "//ir:access",
         "//ir:hash",
         "//ops/views",
+        "//ops/views:microsoft",
         "//ops/views:traits",
     ],
     deps = [

@@ -56,6 +56,7 @@ absl::StatusOr<ConvertOpsetReport> ConvertOpset(Model& model, int64_t opset,
   Conversion conversion;
   conversion.opset = opset;
   conversion.should_expand = options.should_expand;
+  conversion.expands_foreign = options.should_expand != nullptr;
   conversion.exact = options.exact;
   conversion.registry = options.registry;
   GRAFT_ASSIGN_OR_RETURN(const std::vector<internal::Blocker> blockers, Plan(model, conversion));

@@ -20,6 +20,7 @@ graft_library(
         "//ops:dim_numbers",
         "//ops:registry",
         "//ops:signature",
+        "//ops/views:microsoft",
         "//printer:parser",
         "@abseil-cpp//absl/container:flat_hash_map",
     ],

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "graft/ops/bodies/definitions.h"
+#include "graft/ops/views/microsoft.h"
 
 namespace graft::internal {
 namespace {
@@ -130,6 +131,45 @@ Expansion ExpandAttention(const Node& node, const Formula& f) {
   const int64_t stage = op.qk_matmul_output_mode();
   if (stage < 0 || stage > 3) return Invalid("there is no qk_matmul_output_mode ", stage);
   return Results{y, keys, values, stages[stage]};
+}
+
+// Nothing has checked this node. It becomes a standard Attention, which may be expanded in turn.
+Expansion ExpandMultiHeadAttention(const Node& node, const Formula& f) {
+  using Layout = MultiHeadAttentionOp;
+  const auto rank = [&](size_t index) {
+    return node.input(index) != nullptr ? node.input(index)->type().rank() : -1;
+  };
+  const int64_t heads = node.Int(Attr::kNumHeads);
+  const int key_rank = rank(Layout::kKey);
+  if (heads <= 0 || rank(Layout::kQuery) != 3 || key_rank < 3 || key_rank > 4 ||
+      rank(Layout::kValue) != key_rank) {
+    return Invalid("its query, key and value are packed together, or of unknown rank");
+  }
+  Value* past_key = node.input(Layout::kPastKey);
+  Value* past_value = node.input(Layout::kPastValue);
+  const bool appends = key_rank == 3 && past_key != nullptr && past_value != nullptr &&
+                       node.output(AttentionOp::kPresentKeyResult) != nullptr &&
+                       node.output(AttentionOp::kPresentValueResult) != nullptr;
+  const bool has_cache = past_key != nullptr || past_value != nullptr || node.num_outputs() > 1;
+  if (node.input(Layout::kBias) != nullptr || node.input(Layout::kKeyPaddingMask) != nullptr ||
+      node.num_inputs() > Layout::kPastSequenceLength || node.num_outputs() > 3 ||
+      node.Int("unidirectional") != 0 || node.Float(Attr::kScale) < 0 || has_cache != appends) {
+    return Invalid("it has more than an attention bias and a growing cache");
+  }
+  Results inputs;
+  for (const size_t index : {Layout::kQuery, Layout::kKey, Layout::kValue}) {
+    Value* x = node.input(index);
+    inputs.push_back(rank(index) == 4 ? x : f.Transpose(SplitHeads(x, heads, f), {0, 2, 1, 3}));
+  }
+  inputs.insert(inputs.end(), {node.input(Layout::kAttentionBias), past_key, past_value});
+  while (inputs.back() == nullptr) inputs.pop_back();
+  Node& standard = f.builder().AddNode(Op::kAttention, inputs, {}, appends ? 3 : 1);
+  if (const float scale = node.Float(Attr::kScale); scale != 0) {
+    standard.SetAttribute(attr::Scale(scale));
+  }
+  Results results(standard.outputs().begin(), standard.outputs().end());
+  results[0] = JoinHeads(f.Transpose(results[0], {0, 2, 1, 3}), f);
+  return results;
 }
 
 Expansion ExpandRotaryEmbedding(const Node& node, const Formula& f) {

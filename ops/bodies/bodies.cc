@@ -9,6 +9,7 @@
 #include "graft/ops/bodies/texts.h"
 #include "graft/ops/registry.h"
 #include "graft/ops/table/signature.h"
+#include "graft/ops/views/microsoft.h"
 #include "graft/printer/parser.h"
 
 namespace graft::internal {
@@ -90,6 +91,11 @@ bool HasBody(Op op) {
   return schema != nullptr && schema->has_function_body;
 }
 
+bool IsForeignFusion(const Node& node) {
+  return node.op_name().domain == kMicrosoftDomain && node.callee() == nullptr &&
+         node.op_name().type == MultiHeadAttentionOp::kName;
+}
+
 absl::StatusOr<Results> Bodies::Expand(const Node& node, const Formula& f) {
   for (const Attribute& attribute : node.attributes()) {
     if (attribute.is_reference()) {
@@ -99,6 +105,7 @@ absl::StatusOr<Results> Bodies::Expand(const Node& node, const Formula& f) {
       return Invalid("its stash_type is not a type of floats");
     }
   }
+  if (IsForeignFusion(node)) return ExpandMultiHeadAttention(node, f);
   for (const Definition& definition : kDefinitions) {
     if (definition.op == node.op()) return definition.expand(node, f);
   }

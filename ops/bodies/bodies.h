@@ -16,6 +16,8 @@ namespace graft::internal {
 using Results = absl::InlinedVector<Value*, 4>;
 
 bool HasBody(Op op);
+// It is one of the operators outside the standard that the rules create. They have bodies too.
+bool IsForeignFusion(const Node& node);
 
 class Bodies {
  public:

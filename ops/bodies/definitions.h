@@ -18,6 +18,7 @@ inline absl::Status UnknownRank() { return Invalid("the rank of its input is unk
 Expansion ExpandAttention(const Node& node, const Formula& f);
 Expansion ExpandCausalConvWithState(const Node& node, const Formula& f);
 Expansion ExpandLinearAttention(const Node& node, const Formula& f);
+Expansion ExpandMultiHeadAttention(const Node& node, const Formula& f);
 Expansion ExpandRotaryEmbedding(const Node& node, const Formula& f);
 
 // reductions.cc

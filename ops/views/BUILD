@@ -41,6 +41,12 @@ graft_library(
 )
 
 graft_library(
+    name = "microsoft",
+    hdrs = ["microsoft.h"],
+    deps = ["//ir"],
+)
+
+graft_library(
     name = "einsum",
     srcs = ["einsum.cc"],
     hdrs = ["einsum.h"],

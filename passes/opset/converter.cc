@@ -176,6 +176,11 @@ class Converter {
       next = node->next();
       node->ForEachSubgraph([&](Graph& body) { ConvertGraph(body); });
       has_branches_ = has_branches_ || node->op() == Op::kIf || node->op() == Op::kLoop;
+      if (conversion_.expands_foreign && IsForeignFusion(*node) &&
+          conversion_.should_expand(*node)) {
+        ExpandForeign(*node);
+        continue;
+      }
       if (!node->op_name().domain.empty() || node->callee() != nullptr) continue;
       if (const int64_t later = LaterStandardOpset(node->op(), bench_.OpsetOf(*node))) {
         if (target_ < later && !IsChosen(*node)) continue;
@@ -188,15 +193,26 @@ class Converter {
           opset == target_ ||
           (schema != nullptr && schema == registry_.Find(node->op_name(), target_));
       if (is_unchanged && !IsChosen(*node)) continue;
-      origin_ = Describe(*node);
-      origin_op_ = node->op();
-      ++num_origins_;
-      bench_.NameAfter(*node);
+      BeginAt(*node);
       const std::string_view dispute = Dispute(*node, opset);
       ConvertNode(*node);
       // What takes the place of a disputed node sides with the specification.
       if (!dispute.empty() && (node->is_erased() || Dispute(*node, opset) != dispute))
         Warn(dispute);
+    }
+  }
+
+  void BeginAt(const Node& origin) {
+    origin_ = Describe(origin);
+    origin_op_ = origin.op();
+    ++num_origins_;
+    bench_.NameAfter(origin);
+  }
+
+  void ExpandForeign(Node& node) {
+    BeginAt(node);
+    if (const Failure failure = ReplaceByBody(node)) {
+      ++unexpanded_[StrCat(node.op_name().type, " stays where ", failure.cause)];
     }
   }
 
@@ -264,6 +280,10 @@ class Converter {
   Failure Expand(Node& node) {
     if (bench_.MayLackInput(node)) return {kInputMayBeAbsent};
     if (Failure failure = Move(node, kNewestOpset); failure || node.is_erased()) return failure;
+    return ReplaceByBody(node);
+  }
+
+  Failure ReplaceByBody(Node& node) {
     absl::Status status;
     Edit(node, [&](const Formula& f) {
       absl::StatusOr<Results> results = bodies_.Expand(node, f);

@@ -24,6 +24,8 @@ struct Conversion {
   std::optional<InlineCallsOptions> inlining;
   // Chooses the standard operators to replace by their bodies. Empty for none.
   std::function<bool(const Node&)> should_expand;
+  bool expands_foreign =
+      false;  // `should_expand` is also asked about fusions outside the standard.
   int64_t opset = 0;
   // If false, each function keeps its opset, and is inlined only where that is its caller's.
   bool converts_functions = true;

@@ -9,6 +9,7 @@ graft_library(
     implementation_deps = [
         ":families",
         "//passes/rules/algebra:rules",
+        "//passes/rules/attention:rules",
         "//passes/rules/constants:rules",
         "//passes/rules/control:rules",
         "//passes/rules/fusion:rules",

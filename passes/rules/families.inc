@@ -17,6 +17,8 @@ GRAFT_FAMILY(NormalizationRules)
 GRAFT_FAMILY(ReductionRules)
 GRAFT_FAMILY(AffineRules)
 GRAFT_FAMILY(MatMulRules)
+GRAFT_FAMILY(AttentionRules)
+GRAFT_FAMILY(RotaryRules)
 GRAFT_FAMILY(WindowPadRules)
 
 // Data movement.

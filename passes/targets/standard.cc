@@ -235,6 +235,13 @@ constexpr Entry kEntries[] = {
     {Habit::kMovedNarrowType, kMishandles, "moved-narrow-type", nullptr, nullptr},
     // It wants a gain and a bias of exactly the normalized shape.
     {Habit::kBroadcastGain, kMishandles, "broadcast-gain", nullptr, nullptr},
+    // Its Attention wants a row of the mask for each query, and adds the mask before the cap.
+    {Habit::kBroadcastAttentionMask, kMishandles, "broadcast-attention-mask", nullptr, nullptr},
+    {Habit::kCappedAttentionMask, kMishandles, "capped-attention-mask", nullptr,
+     "runtimes let masked keys through a softcap"},
+    // Its Attention fails without queries or keys, and its MultiHeadAttention divides by zero.
+    {Habit::kEmptyAttention, kMishandles, "empty-attention", nullptr,
+     "runtimes refuse an empty attention"},
     // Its symbolic_shape_infer, and so quant_pre_process, ignores `start` and `end`.
     {Habit::kShapeRange, kMishandles, "shape-range", nullptr, nullptr},
     // It fuses this form across the Casts that it adds for float16, and then fails to load. A float
@@ -311,6 +318,9 @@ std::vector<Target::Kernel> StandardKernels() {
   for (const char* op : {"Gelu", "GlobalAveragePool", "HardSigmoid", "LayerNormalization",
                          "LeakyRelu", "Relu", "RMSNormalization"}) {
     kernels.push_back({"", op, {T::kFloat, T::kFloat16}});
+  }
+  for (const char* op : {"Attention", "RotaryEmbedding"}) {
+    kernels.push_back({"", op, {T::kFloat, T::kFloat16}, 23});
   }
   return kernels;
 }

@@ -15,6 +15,7 @@ from cases import RUNNER, case_files, read_cases
 from feeds import random_feeds
 from judge import (
     MismatchError,
+    empties_attention,
     is_valid,
     one_line,
     require_close,
@@ -44,6 +45,7 @@ def compare(before: onnx.ModelProto, after: onnx.ModelProto, source: Path) -> st
         runs = successful_runs(load, before, feeds)
         if not runs:
             continue
+        runs = [(feed, wanted) for feed, wanted in runs if not empties_attention(after, feed)]
         run = load(after)
         for feed, wanted in runs:
             try:

@@ -62,6 +62,13 @@ def successful_runs(
     return runs
 
 
+def empties_attention(model: onnx.ModelProto, feed: Feed) -> bool:
+    """A fused attention needs a query and a key. Of its inputs, only a cache may be empty."""
+    fused = [n for n in model.graph.node if n.op_type in ("Attention", "MultiHeadAttention")]
+    caches = {name for node in fused for name in node.input[4:] if len(node.output) > 1}
+    return bool(fused) and any(np.size(x) == 0 for name, x in feed.items() if name not in caches)
+
+
 def is_valid(model: onnx.ModelProto) -> bool:
     try:
         onnx.checker.check_model(model, full_check=True)

@@ -1,6 +1,8 @@
 // The operators of onnxruntime that language models carry. They come in through the same door as a
 // program's own, and nothing checks their nodes first.
 
+#include "graft/ops/views/microsoft.h"
+
 #include <algorithm>
 #include <cassert>
 #include <optional>
@@ -12,8 +14,6 @@
 
 namespace graft {
 namespace {
-
-constexpr std::string_view kMicrosoftDomain = "com.microsoft";
 
 // Gives every result the element type of one input.
 void ElementsLike(ShapeContext& context, size_t input) {
@@ -62,10 +62,11 @@ void Attention(ShapeContext& context) {
                    {2, past.dim(1), past.dim(2), math.Add(past.dim(3), input.dim(1)), past.dim(4)});
 }
 
-// A cache may be one buffer for past and present, so its length is left open.
-void SetPresent(ShapeContext& context, size_t result, const Type& past, Dim head_size) {
+// A cache may be one buffer for past and present, so its length may be left open.
+void SetPresent(ShapeContext& context, size_t result, const Type& past, Dim head_size,
+                Dim length = {}) {
   context.SetElement(result, past.element());
-  if (past.rank() == 4) context.SetShape(result, {past.dim(0), past.dim(1), Dim(), head_size});
+  if (past.rank() == 4) context.SetShape(result, {past.dim(0), past.dim(1), length, head_size});
 }
 
 void MultiHeadAttention(ShapeContext& context) {
@@ -79,11 +80,16 @@ void MultiHeadAttention(ShapeContext& context) {
   if (value.rank() == 4) width = math.Mul(value.dim(1), value.dim(3));
   ElementsLike(context, 0);
   context.SetShape(0, {query.dim(0), query.dim(1), width});
-  if (context.has_input(6)) SetPresent(context, 1, context.input(6), context.input(6).dim(3));
-  if (!context.has_input(7)) return;
+  using Layout = MultiHeadAttentionOp;
+  const Type& past_key = context.input(Layout::kPastKey);
+  const bool appends = value.rank() == 3 && !context.has_input(Layout::kPastSequenceLength);
+  const Dim length = appends ? math.Add(past_key.dim(2), value.dim(1)) : Dim();
+  if (context.has_input(Layout::kPastKey))
+    SetPresent(context, 1, past_key, past_key.dim(3), length);
+  if (!context.has_input(Layout::kPastValue)) return;
   // onnxruntime wants past values with the keys' head size, and gives present ones their own.
   const Dim head_size = math.ExactDiv(width, Positive(context.IntAttr("num_heads")));
-  SetPresent(context, 2, context.input(7), head_size);
+  SetPresent(context, 2, context.input(Layout::kPastValue), head_size, length);
 }
 
 void GroupQueryAttention(ShapeContext& context) {
