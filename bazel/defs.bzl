@@ -11,8 +11,14 @@ _WARNINGS = [
     "-Wno-unknown-warning-option",
 ]
 
+# Where the base instruction set has a fused multiply-add, using it would change the bits of a weight.
+_SAME_FLOATS = select({
+    Label("@platforms//cpu:x86_64"): [],
+    "//conditions:default": ["-ffp-contract=off"],
+})
+
 def _copts(exceptions):
-    return _WARNINGS + ([] if exceptions else ["-fno-exceptions"])
+    return _WARNINGS + _SAME_FLOATS + ([] if exceptions else ["-fno-exceptions"])
 
 def _include_prefix():
     return {"include_prefix": "graft/" + native.package_name(), "strip_include_prefix": "."}
