@@ -23,10 +23,11 @@ class ValuesError(MismatchError):
     """A result has the right type and shape, and other elements."""
 
 
-def session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    """One that runs the nodes as they stand, on one thread."""
+def session(model: onnx.ModelProto, optimized: bool = False) -> onnxruntime.InferenceSession:
+    """One that runs on one thread, and unless `optimized`, runs the nodes as they stand."""
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimized:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     # It would sum a product in another order once the weights are a constant.
     options.add_session_config_entry("session.disable_prepacking", "1")
