@@ -31,7 +31,18 @@ void DeclarePairList(Command& command, const char* flag, const char* shape, Pair
   const auto take = [shape, &target](const std::string& text) {
     std::vector<std::string> items;
     GRAFT_RETURN_IF_ERROR(AppendList(text, Items::kNames, items));
-    for (const std::string& item : items) GRAFT_RETURN_IF_ERROR(AppendPair(item, shape, target));
+    bool is_in_brackets = false;
+    for (const std::string& item : items) {
+      // The commas of "y=float[2,3]" separate no pairs.
+      if (is_in_brackets && item.find('=') == std::string::npos) {
+        StrAppend(target.back().second, ",", item);
+      } else {
+        GRAFT_RETURN_IF_ERROR(AppendPair(item, shape, target));
+      }
+      const std::string& right = target.back().second;
+      const size_t bracket = right.find_last_of("[]");
+      is_in_brackets = bracket != std::string::npos && right[bracket] == '[';
+    }
     return absl::OkStatus();
   };
   command.Repeated(flag, shape, take, help);

@@ -255,6 +255,7 @@ graft_library(
         "//passes/engine:dead_code",
         "//passes/shapes:declared_types",
         "//passes/shapes:stale_types",
+        "//printer:parser",
         "//serialization/onnx:editing",
     ],
     visibility = ["//visibility:public"],

@@ -34,6 +34,7 @@ struct EditOptions {
   std::vector<std::string> order_inputs;
   std::vector<Binding> bindings;
   // A pattern for inputs and outputs, and the element type that a Cast gives them, such as "int32".
+  // An output whose rank is not known takes dims too: "float[?,4]".
   std::vector<std::pair<std::string, std::string>> port_types;
   // Keys and values to set. Other keys stay.
   std::vector<std::pair<std::string, std::string>> metadata;

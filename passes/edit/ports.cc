@@ -23,6 +23,7 @@
 #include "graft/passes/engine/dead_code.h"
 #include "graft/passes/shapes/declared_types.h"
 #include "graft/passes/shapes/stale_types.h"
+#include "graft/printer/parser.h"
 
 namespace graft::internal {
 namespace {
@@ -184,45 +185,91 @@ class PortEditor {
     return absl::OkStatus();
   }
 
+  // ONNX requires an element type and a rank of each output.
   absl::Status CheckOutputTypes(size_t first) {
-    std::vector<std::string_view> unranked;
-    for (size_t i = first; i < graph_.num_outputs(); ++i) {
+    std::vector<std::string_view> dropped;
+    absl::Status status;
+    graph_.RemoveOutputsIf([&](size_t i) {
       const Port& port = graph_.port(i);
       const Type& type = OrUnknown(port.declared_type);
-      if (type.is_unknown() || (type.is_tensor() && type.element() == ElementType::kUndefined)) {
-        return Invalid("the type of ", Quoted(port.name),
-                       " is neither declared nor can it be inferred; give it a port type");
+      const bool has_element = !type.is_unknown() && type.element() != ElementType::kUndefined;
+      if (i < first || (type.is_tensor() ? has_element && type.has_rank() : !type.is_unknown())) {
+        return false;
       }
-      if (type.is_tensor() && !type.has_rank()) unranked.push_back(port.name);
+      dropped.push_back(port.name);
+      status.Update(Invalid("the ", has_element ? "rank" : "type", " of ", Quoted(port.name),
+                            " is neither declared nor can it be inferred; give it a port type, "
+                            "such as ",
+                            has_element ? NameOf(type.element()) : "float", "[?,?]"));
+      return true;
+    });
+    const absl::flat_hash_set<std::string_view> named(options_.add_outputs.begin(),
+                                                      options_.add_outputs.end());
+    const auto is_named = [&](std::string_view name) { return named.contains(name); };
+    if (graph_.num_outputs() == first || std::any_of(dropped.begin(), dropped.end(), is_named)) {
+      return status;
     }
-    if (!unranked.empty()) {
-      report_.notices.push_back(StrCat("the rank of ", QuotedList(unranked),
-                                       " cannot be inferred; runtimes take such an output, but "
-                                       "ONNX's checker does not"));
+    if (!dropped.empty()) {
+      report_.notices.push_back(StrCat("the type or rank of ", QuotedList(dropped),
+                                       " cannot be inferred, which an output needs; left out"));
     }
+    return absl::OkStatus();
+  }
+
+  // "float16", or "float16[n,4]" for an output whose rank is not known.
+  absl::StatusOr<const Type*> PortType(std::string_view text) {
+    const size_t bracket = std::min(text.find('['), text.size());
+    const std::optional<ElementType> element = ElementTypeAsTyped(text.substr(0, bracket));
+    if (!element) {
+      return absl::NotFoundError(
+          StrCat(Quoted(text), " is not an element type, such as float16 or int32"));
+    }
+    if (bracket == text.size()) return &model_.types().UnrankedTensor(*element);
+    // In ONNX text, "[]" is any rank.
+    if (text.substr(bracket) == "[]") return &model_.types().Tensor(*element, {});
+    const absl::StatusOr<const Type*> type =
+        ParseType(StrCat(NameOf(*element), text.substr(bracket)), model_);
+    if (!type.ok()) return Invalid(Quoted(text), " has no valid dims, as in float[batch,?,4]");
+    return type;
+  }
+
+  absl::Status DeclareDims(Port& port, const Type& given) {
+    const Type& old = OrUnknown(port.declared_type);
+    if (!old.is_unknown() && (!old.is_tensor() || old.has_rank())) {
+      return Invalid(Quoted(port.name), " is known to be ", Printable(ToString(old)),
+                     ", so its port type takes no dims");
+    }
+    port.declared_type = &model_.types().Tensor(old.element(), given.dims());
     return absl::OkStatus();
   }
 
   absl::Status ChangeTypes() {
     const NameList names = Ports();
-    ByName<ElementType> wanted;
-    for (const auto& [pattern, type_name] : options_.port_types) {
-      const std::optional<ElementType> element = ElementTypeAsTyped(type_name);
-      if (!element) {
-        return absl::NotFoundError(
-            StrCat(Quoted(type_name), " is not an element type, such as float16 or int32"));
-      }
+    ByName<const Type*> wanted;
+    for (const auto& [pattern, text] : options_.port_types) {
+      GRAFT_ASSIGN_OR_RETURN(const Type* type, PortType(text));
       GRAFT_ASSIGN_OR_RETURN(const auto matched, names.Match(pattern));
-      for (const std::string_view name : matched) wanted[name] = *element;
+      for (const std::string_view name : matched) {
+        if (type->has_rank() && values_.at(name)->is_input()) {
+          return Invalid(Quoted(name), " is an input, so its port type takes no dims");
+        }
+        wanted[name] = type;
+      }
+    }
+    for (size_t i = 0; i < graph_.num_outputs(); ++i) {
+      const auto found = wanted.find(graph_.port(i).name);
+      if (found == wanted.end() || !found->second->has_rank()) continue;
+      GRAFT_RETURN_IF_ERROR(DeclareDims(graph_.port(i), *found->second));
     }
     // Null if the port needs no Cast.
     const auto new_type = [&](std::string_view name, const Type* old) -> const Type* {
       const auto found = wanted.find(name);
       const Type& type = OrUnknown(old);
-      if (found == wanted.end() || (type.is_tensor() && type.element() == found->second)) {
+      if (found == wanted.end() ||
+          (type.is_tensor() && type.element() == found->second->element())) {
         return nullptr;
       }
-      return &model_.types().WithElement(type, found->second);
+      return &model_.types().WithElement(type, found->second->element());
     };
 
     for (Value* input : graph_.inputs()) {
