@@ -16,14 +16,38 @@
 namespace graft::onnx {
 namespace {
 
+// A rider may hold whole messages, such as the graphs of training information.
+std::string WithoutDocumentation(wire::Reader reader, const wire::MessageSchema& schema) {
+  std::string kept;
+  while (const uint32_t tag = reader.Next()) {
+    const wire::FieldSchema* field = schema.Find(wire::FieldOf(tag));
+    if (field != nullptr && (field->name == "doc_string" || field->name == "metadata_props")) {
+      reader.Skip(tag);
+    } else if (field != nullptr && field->message != nullptr && wire::TypeOf(tag) == wire::kBytes) {
+      const std::string inner = WithoutDocumentation(reader.Message(), *field->message);
+      char head[2 * wire::kMaxVarintBytes];
+      kept.append(head, wire::PutVarint(wire::PutVarint(head, tag), inner.size()));
+      kept += inner;
+    } else {
+      kept += reader.Skip(tag);
+    }
+  }
+  return kept;
+}
+
 class Stripper {
  public:
   explicit Stripper(Model& model) : model_(model) {}
 
+  void Strip(Model::Info& info) {
+    info.doc_string.reset();
+    info.rider = Stripped(info.rider, wire::OnnxModelSchema());
+  }
+
   void Strip(Function& function) {
     function.doc_string.reset();
     function.rider = Stripped(function.rider, wire::OnnxFunctionSchema());
-    for (const Attribute& attribute : function.defaults()) StripInPlace(attribute);
+    for (const Attribute& attribute : function.defaults()) Strip(attribute);
   }
 
   void Strip(Graph& graph) {
@@ -31,8 +55,7 @@ class Stripper {
     for (Value* input : graph.inputs()) Strip(*input);
     for (Value& value : graph.initializers()) {
       Strip(value);
-      const Tensor& tensor = Stripped(*value.initializer());
-      if (&tensor != value.initializer()) graph.SetInitializer(value, tensor);
+      Strip(*value.initializer());
     }
     for (Node& node : graph.nodes()) Strip(node);
     for (size_t i = 0; i < graph.num_outputs(); ++i) {
@@ -50,40 +73,30 @@ class Stripper {
     for (Value* result : node.outputs()) {
       if (result != nullptr) Strip(*result);
     }
-    for (const Attribute& attribute : node.attributes()) {
-      StripInPlace(attribute);
-      if (attribute.tensor() == nullptr) continue;
-      const Tensor& tensor = Stripped(*attribute.tensor());
-      if (&tensor == attribute.tensor()) continue;
-      node.SetAttribute(Attribute::OfTensor(attribute.name(), tensor).WithRider(attribute.rider()));
-    }
+    for (const Attribute& attribute : node.attributes()) Strip(attribute);
   }
 
-  // No holder keeps count of an attribute's rider.
-  void StripInPlace(const Attribute& attribute) {
+  // In place, since no holder keeps count of a rider.
+  void Strip(const Attribute& attribute) {
     const_cast<Attribute&>(attribute) =
         attribute.WithRider(Stripped(attribute.rider(), wire::OnnxAttributeSchema()));
+    for (const Tensor* tensor : attribute.tensors()) Strip(*tensor);
   }
 
-  const Tensor& Stripped(const Tensor& tensor) {
-    if (tensor.is_sparse()) return tensor;
-    const Rider rider = Stripped(tensor.rider(), wire::OnnxTensorSchema());
-    if (SizeOf(rider) == SizeOf(tensor.rider())) return tensor;
-    TensorSpec spec = tensor.spec();
-    spec.rider = rider;
-    return model_.NewTensor(spec);
+  // Each model has descriptions of its own, so no other one sees this.
+  void Strip(const Tensor& tensor) {
+    if (!tensor.is_sparse()) {
+      const_cast<Rider&>(tensor.rider()) = Stripped(tensor.rider(), wire::OnnxTensorSchema());
+      return;
+    }
+    for (const Tensor* part : {tensor.sparse_values(), tensor.sparse_indices()}) {
+      if (part != nullptr) Strip(*part);
+    }
   }
 
   Rider Stripped(const Rider& rider, const wire::MessageSchema& schema) {
-    std::string kept;
     wire::Fault fault;
-    for (wire::Reader reader(RiderBytes(rider), fault); const uint32_t tag = reader.Next();) {
-      const std::string_view bytes = reader.Skip(tag);
-      const wire::FieldSchema* field = schema.Find(wire::FieldOf(tag));
-      if (field == nullptr || (field->name != "doc_string" && field->name != "metadata_props")) {
-        kept += bytes;
-      }
-    }
+    const std::string kept = WithoutDocumentation(wire::Reader(RiderBytes(rider), fault), schema);
     if (kept.size() == SizeOf(rider)) return rider;
     return MakeRider(Stable(model_.arena().Copy(std::string_view(kept))), RiderFlags(rider));
   }
@@ -95,7 +108,7 @@ class Stripper {
 
 void StripDocumentation(Model& model) {
   Stripper stripper(model);
-  model.info().doc_string.reset();
+  stripper.Strip(model.info());
   for (Function* function : model.functions()) stripper.Strip(*function);
   ForEachGraph(model, [&](Graph& graph) { stripper.Strip(graph); });
   Access::SetSettled(model, false);  // The writer then drops the declarations of no value.
