@@ -25,6 +25,24 @@ bool GivesSizes(const Use& use) {
   }
 }
 
+// An input that says how many samples the first one has, or which to take, and has no repair.
+const Value* OperandThatListsSamples(const Node& node) {
+  switch (node.op()) {
+    case Op::kAffineGrid:
+      return AffineGridOp(node).size();
+    case Op::kCenterCropPad:
+      return CenterCropPadOp(node).has_axes() ? nullptr : CenterCropPadOp(node).shape();
+    case Op::kMaxRoiPool:
+      return RoiAlignOp(node).rois();
+    case Op::kMaxUnpool:
+      return MaxUnpoolOp(node).output_shape();
+    case Op::kRoiAlign:
+      return RoiAlignOp(node).batch_indices();
+    default:
+      return nullptr;
+  }
+}
+
 }  // namespace
 
 BatchSweep::BatchSweep(Model& model, const OpRegistry& registry, absl::Span<const Change> changes,
@@ -100,10 +118,15 @@ void BatchSweep::Visit(Node& node) {
     has_size = has_size || KindOf(&value) == Kind::kSize;
     has_lost = has_lost || KindOf(&value) == Kind::kLost;
   });
+  if (const Value* listed = OperandThatListsSamples(node);
+      listed != nullptr && KindOf(listed) == Kind::kSame && KindOf(node.input(0)) != Kind::kSame) {
+    return sweep_.Refuse(node, "its input ", Quoted(listed->name()), " is made for a batch of ",
+                         old_size_);
+  }
   if (has_lost) return Lose(node);
   if (!has_rows && !has_size) return;
   if (node.op() == Op::kShape || node.op() == Op::kSize) return ReadSize(node);
-  if (node.has_subgraphs()) return Mix(node, "has subgraphs that may mix the samples of a batch");
+  if (node.has_subgraphs()) return Control(node);
   if (!has_rows) return ComputeFromSize(node);
   const bool reshapes = HasTrait(node.op(), kReshaping);
   if (!reshapes && MoveAlongBatch(node)) return;

@@ -1,5 +1,6 @@
 // The inside of ChangeBatch. batch.cc follows the batch from node to node, batch_labels.cc lines up
-// the operands of a node, and batch_movement.cc has the nodes that cut or index the batch's axis.
+// the operands of a node, batch_movement.cc has the nodes that cut or index the batch's axis, and
+// batch_control.cc those with subgraphs.
 
 #ifndef GRAFT_PASSES_REBATCH_BATCH_SWEEP_H_
 #define GRAFT_PASSES_REBATCH_BATCH_SWEEP_H_
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "graft/passes/rebatch/batch.h"
 #include "graft/passes/rebatch/extents.h"
 #include "graft/passes/rebatch/labels.h"
@@ -42,6 +44,8 @@ class BatchSweep {
     Dim outer;
     bool is_chosen;
   };
+
+  struct Iteration;
 
   // batch.cc
   Kind KindOf(const Value* value) const;
@@ -79,6 +83,20 @@ class BatchSweep {
   bool Tile(Node& node, const Rows& data);
   bool GatherEach(Node& node);
   bool OnExtraAxis(Node& node);
+
+  // batch_control.cc. Those that return a bool have lost track of the batch if it is false.
+  void Control(Node& node);
+  bool IsSameForAll(const Node& node, const Value* control);
+  void VisitBody(Graph& body);
+  // `value` can have the batch where `model` has it.
+  bool Fits(const Value* value, const Rows& model) const;
+  // Makes an output of `body` have it there.
+  bool Return(Graph& body, size_t index, const Rows& model);
+  void Declare(Value& value, Place place, bool is_chosen);
+  bool Branch(Node& node);
+  absl::flat_hash_set<const Value*> Reached(const Node& node, const Iteration& iteration) const;
+  bool Enter(Node& node, const Iteration& iteration, size_t index, bool is_reached);
+  bool Iterate(Node& node, const Iteration& iteration);
 
   Sweep sweep_;
   DimMath math_;

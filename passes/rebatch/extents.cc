@@ -205,7 +205,7 @@ void ExtentRepairer::ReshapeOfUnknown(const Node& node) {
   const DimList target = TargetOf(sweep_, ReshapeOp(node));
   if (target.empty() || !IsLiteral(target[0])) return;
   bool starts_with_old_size = false;
-  for (const Value* input : sweep_.graph().inputs()) {
+  for (const Value* input : sweep_.model().graph().inputs()) {
     if (!resized_.contains(input)) continue;
     starts_with_old_size =
         HasChanged(*input, 0) && ProvablyEqual(sweep_.Old(*input).dim(0), target[0]);

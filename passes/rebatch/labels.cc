@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 #include <numeric>
+#include <string_view>
 #include <utility>
 
 #include "graft/ir/limits.h"
@@ -126,6 +127,29 @@ class Labeler {
       case Op::kSTFT:
       case Op::kCol2Im:
         return First({0});
+      case Op::kDFT:
+        return DFTOp(node_).axis_input() == nullptr &&
+               NormalizeAxis(DFTOp(node_).axis_attribute(), rank_) != 0 && First({0});
+      case Op::kCenterCropPad: {
+        const IntSpan axes = CenterCropPadOp(node_).axes();
+        return !axes.empty() && Along(IntList(axes.begin(), axes.end()));
+      }
+      case Op::kReverseSequence:
+        Set(ReverseSequenceOp::kSequenceLens, {ReverseSequenceOp(node_).batch_axis()});
+        return Along({ReverseSequenceOp(node_).time_axis()});
+      case Op::kBinarizer:
+      case Op::kImputer:
+      case Op::kLinearClassifier:
+      case Op::kLinearRegressor:
+      case Op::kNormalizer:
+      case Op::kSVMClassifier:
+      case Op::kSVMRegressor:
+      case Op::kScaler:
+      case Op::kTreeEnsembleClassifier:
+      case Op::kTreeEnsembleRegressor:
+        return rank_ == 2 && First({0});
+      case Op::kOther:
+        return OfOnnxRuntime();
       default:
         return false;
     }
@@ -364,6 +388,37 @@ class Labeler {
     Set(AttentionOp::kAttnMask, OneLabel(4, 0), /*broadcasts=*/true);
     return First({AttentionOp::kQuery, AttentionOp::kKey, AttentionOp::kValue,
                   AttentionOp::kPastKey, AttentionOp::kPastValue, AttentionOp::kNonpadKvSeqlen});
+  }
+
+  // These have no views. Their operands are numbered as in onnxruntime's ContribOperators.md.
+  bool OfOnnxRuntime() {
+    const std::string_view type = node_.op_name().type;
+    if (node_.op_name().domain.empty()) {
+      return type == "SimplifiedLayerNormalization" && node_.Int("axis", -1) == -1 && Along({-1});
+    }
+    if (node_.op_name().domain != "com.microsoft") return false;
+    if (type == "BiasGelu" || type == "FastGelu" || type == "MatMulNBits") return Along({-1});
+    if (type == "SkipLayerNormalization" || type == "SkipSimplifiedLayerNormalization") {
+      if (Rank(1) != rank_ || !ProvablyEqual(Old(0).dims(), Old(1).dims()) || !Along({-1})) {
+        return false;
+      }
+      Set(1, labels_.inputs[0].labels);
+      return true;
+    }
+    if (type == "FusedGemm") return Gemm();
+    if (type == "FusedConv") return First({0, 3});
+    if (type == "GroupNorm" || type == "BiasSplitGelu") return First({0});
+    // A mask of one axis may list the samples more than once.
+    if (type == "MultiHeadAttention" && Rank(4) != 1 && node_.input(9) == nullptr) {
+      Set(5, OneLabel(4, 0), /*broadcasts=*/true);
+      return First({0, 1, 2, 4, 6, 7});
+    }
+    if (type == "Attention" && Rank(3) != 1 && node_.input(4) == nullptr &&
+        node_.output(1) == nullptr) {
+      Set(5, OneLabel(4, 0), /*broadcasts=*/true);
+      return First({0, 3});
+    }
+    return false;
   }
 
   Sweep& sweep_;

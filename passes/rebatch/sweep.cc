@@ -56,23 +56,49 @@ Sweep::Sweep(Model& model, const OpRegistry& registry, absl::Span<const Change> 
 }
 
 absl::Status Sweep::Run(absl::FunctionRef<void(Node&)> visit) {
-  for (Node* node = graph().first_node(); node != nullptr && status_.ok();) {
+  Walk(model().graph(), visit);
+  InsertBefore(*(current_ = &model().graph().return_node()));
+  if (status_.ok()) visit(*current_);
+  return status_;
+}
+
+void Sweep::RunBody(Graph& body, absl::FunctionRef<void(Node&)> visit) {
+  AtEndOf(body, [&] {
+    for (Value* input : body.inputs()) NoteExtents(*input);
+    Walk(body, visit);
+  });
+}
+
+void Sweep::AtEndOf(Graph& body, absl::FunctionRef<void()> act) {
+  const size_t num_sources = source_keys_.size();
+  const size_t num_extents = extent_keys_.size();
+  InsertBefore(body.return_node());
+  act();
+  for (; source_keys_.size() > num_sources; source_keys_.pop_back()) {
+    sources_.erase(source_keys_.back());
+  }
+  for (; extent_keys_.size() > num_extents; extent_keys_.pop_back()) {
+    extents_.erase(extent_keys_.back());
+  }
+  InsertBefore(*(current_ = body.owner()));
+}
+
+void Sweep::Walk(Graph& graph, absl::FunctionRef<void(Node&)> visit) {
+  for (Node* node = graph.first_node(); node != nullptr && status_.ok();) {
     Node* next = node->next();
     InsertBefore(*(current_ = node));
     visit(*node);
     if (!node->is_erased()) {
-      if (const absl::Status conflict = inference_.ConflictAt(*node); !conflict.ok()) {
-        Fail(*node, MessageOf(conflict));
-      }
+      // A subgraph that never runs may have had a conflict all along.
+      const absl::Status conflict =
+          graph.depth() == 0 ? inference_.ConflictAt(*node) : absl::OkStatus();
+      if (!conflict.ok()) Fail(*node, MessageOf(conflict));
       for (Value* result : node->outputs()) {
         if (result != nullptr) NoteExtents(*result);
       }
     }
     node = next;
   }
-  InsertBefore(*(current_ = &graph().return_node()));
-  if (status_.ok()) visit(*current_);
-  return status_;
 }
 
 void Sweep::Remember(Value& value) { old_[value.id()] = {&value.type(), value.contents()}; }
@@ -121,7 +147,9 @@ void Sweep::Fail(const Node& node, std::string_view cause) {
 void Sweep::NoteExtents(Value& value) {
   for (int64_t axis = 0; axis < value.type().rank(); ++axis) {
     const DimExpr* expr = value.type().dim(axis).expr();
-    if (expr != nullptr) sources_.try_emplace(expr->id, &value, axis);
+    if (expr != nullptr && sources_.try_emplace(expr->id, &value, axis).second) {
+      source_keys_.push_back(expr->id);
+    }
   }
 }
 
@@ -140,6 +168,7 @@ Value* Sweep::Extent(Dim dim) {
   } else {
     extent = Computed(*dim.expr());
   }
+  extent_keys_.push_back(id);
   return extents_[id] = extent;
 }
 

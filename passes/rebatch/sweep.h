@@ -43,6 +43,10 @@ class Sweep : public Builder {
 
   // Visits the original nodes and then the return node, until one is refused.
   absl::Status Run(absl::FunctionRef<void(Node&)> visit);
+  // Likewise for a subgraph of the current node, without its return node.
+  void RunBody(Graph& body, absl::FunctionRef<void(Node&)> visit);
+  // Until `act` returns, new nodes go to the end of a subgraph of the current node.
+  void AtEndOf(Graph& body, absl::FunctionRef<void()> act);
 
   const Type& Old(const Value& value) const;
   const Contents* OldContents(Value& value);
@@ -84,6 +88,7 @@ class Sweep : public Builder {
   };
 
   void Added(Node& node) override;
+  void Walk(Graph& graph, absl::FunctionRef<void(Node&)> visit);
   void Fail(const Node& node, std::string_view cause);
   void Remember(Value& value);
   void NoteExtents(Value& value);
@@ -97,6 +102,9 @@ class Sweep : public Builder {
   // By DimExpr::id: an axis that has this extent, and a list of one that holds it.
   absl::flat_hash_map<uint32_t, std::pair<Value*, int64_t>> sources_;
   absl::flat_hash_map<uint32_t, Value*> extents_;
+  // The keys of those two in the order of their entry, since a subgraph's are not visible after it.
+  std::vector<uint32_t> source_keys_;
+  std::vector<uint32_t> extent_keys_;
   Node* current_ = nullptr;
   absl::Status status_;
   bool has_edited_ = false;
