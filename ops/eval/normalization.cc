@@ -81,9 +81,14 @@ bool BatchNormalization(EvalContext& context) {
   const InPlace y(context, x.element);
   const IntList dims = ChannelDims(x);
   const double epsilon = norm.epsilon();
+  // A runtime that first multiplies the mean by the scale gets NaN in place of an infinity.
+  bool divides_by_zero = false;
+  const auto divide = [&](double centered, double var) {
+    divides_by_zero = divides_by_zero || var + epsilon == 0;
+    return centered / std::sqrt(var + epsilon);
+  };
   return y.is_loaded() && y.Update(Norm::kMean, dims, std::minus<>()) &&
-         y.Update(Norm::kVar, dims,
-                  [&](double a, double var) { return a / std::sqrt(var + epsilon); }) &&
+         y.Update(Norm::kVar, dims, divide) && (!divides_by_zero || context.Decline(kUndefined)) &&
          y.Scale(Norm::kScale, dims) && y.Shift(Norm::kBias, dims) && y.Store();
 }
 
