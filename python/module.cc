@@ -11,6 +11,7 @@
 #include <exception>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "graft/python/edits.h"
 #include "graft/python/models.h"
@@ -222,6 +223,22 @@ void Raise(const Failure& failure) {
   if (message) PyErr_SetObject(type.ptr(), message.ptr());
 }
 
+// A converted argument. pybind11's own refusal could be told from other errors only by its text.
+template <typename T>
+class Argument {
+ public:
+  using Given = py::handle;
+
+  explicit Argument(Given given) {
+    if (!caster_.load(given, /*convert=*/true)) throw Refusal();
+  }
+  // A reference lasts as long as this object.
+  T Take() { return py::detail::cast_op<T>(std::move(caster_)); }
+
+ private:
+  py::detail::make_caster<T> caster_;
+};
+
 // Templates on the signature alone, which many of the functions share.
 class Binder {
  public:
@@ -248,7 +265,7 @@ class Binder {
   }
   template <typename Result, typename... Args>
   void Free(const char* name, Result (*function)(Args...)) {
-    module_.def(name, [function](Args... args) {
+    Define<Args...>(name, [function](Args... args) {
       const WithoutGil released;
       return function(args...);
     });
@@ -257,9 +274,16 @@ class Binder {
  private:
   enum class Access : uint8_t { kQuick, kEdit, kSlow, kSlowRead };
 
+  template <typename... Args, typename Function>
+  void Define(const char* name, Function function) {
+    module_.def(name, [function](typename Argument<Args>::Given... given) {
+      return function(Argument<Args>(given).Take()...);
+    });
+  }
+
   template <typename Result, typename... Args>
   void Bind(const char* name, Result (*function)(Session&, Args...), Access access) {
-    module_.def(name, [function, access](py::handle capsule, Args... args) {
+    Define<py::handle, Args...>(name, [function, access](py::handle capsule, Args... args) {
       Session& session = *SessionOf(capsule);
       std::optional<WithoutGil> released;
       std::unique_lock lock(session.mutex(), std::defer_lock);

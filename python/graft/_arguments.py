@@ -40,8 +40,6 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     "_Shapes": Mapping,
 }
 _ANYTHING = ("Any", "ArrayLike", "object")
-# How pybind11 refuses an argument, for which it has no class of error.
-_REFUSAL = "incompatible function arguments"
 
 
 def listed(names: str | Iterable[str]) -> list[str]:
@@ -105,7 +103,7 @@ def _explanation(
             for alias, meaning in _ALIASES.items():
                 annotation = annotation.replace(alias, meaning)
             return f"{place}: argument {name!r} must be {annotation}, not {found}"
-    if not isinstance(error, RefusalError) and _REFUSAL not in str(error):
+    if not isinstance(error, RefusalError):
         return None
     for name, value in given.items():
         if isinstance(value, numbers.Integral) and not 0 <= int(value) < 2**63:

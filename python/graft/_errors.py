@@ -24,4 +24,4 @@ class TooLargeError(Error):
 
 
 class RefusalError(TypeError):
-    """The extension refuses the type or the range of a keyword."""
+    """The extension refuses the type or the range of an argument."""
