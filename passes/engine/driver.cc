@@ -61,10 +61,6 @@ OpSet AllowedOps(const Target& target, const OptimizeOptions& options) {
   return allowed;
 }
 
-Outcome DeclineForTarget(Node& /*node*/, Rewriter& /*rewriter*/) {
-  return Declined("the target lacks the operator");
-}
-
 // The rules to try on a node, worked out once in each phase for each operator that occurs.
 class RuleIndex {
  public:
@@ -110,9 +106,9 @@ class RuleIndex {
       const Rule& rule = *rules_[i];
       const bool is_due = rule.phase == phase_ || (rule.phase < phase_ && with_earlier_phases);
       if (is_due && (rule.roots.Contains(op) || (rule.root_traits & traits) != 0) &&
-          rule.apply != nullptr && rule.least_opset <= opset_ && in_opset_.Includes(rule.creates)) {
-        row.candidates.push_back(
-            {allowed_.Includes(rule.creates) ? rule.apply : DeclineForTarget, i});
+          rule.apply != nullptr && rule.least_opset <= opset_ && in_opset_.Includes(rule.creates) &&
+          allowed_.Includes(rule.creates)) {
+        row.candidates.push_back({rule.apply, i});
       }
     }
   }
