@@ -53,21 +53,6 @@ bool Tile(EvalContext& context) {
   return out != nullptr;
 }
 
-struct Stretch {
-  int64_t first = 0;
-  int64_t count = 0;
-};
-
-Stretch SliceAxis(int64_t size, int64_t start, int64_t end, int64_t step) {
-  if (size == 0) return {};
-  if (start < 0) start += size;
-  if (end < 0) end += size;
-  start = std::clamp<int64_t>(start, 0, step > 0 ? size : size - 1);
-  end = step > 0 ? std::clamp<int64_t>(end, 0, size) : std::clamp<int64_t>(end, -1, size - 1);
-  if (step > 0 ? end <= start : end >= start) return {};
-  return {start, (end - start + (step > 0 ? -1 : 1)) / step + 1};
-}
-
 bool Slice(EvalContext& context) {
   const Array& x = *context.input(0);
   const std::optional<SliceEntries> entries = EntriesOf(SliceOp(context));
@@ -80,11 +65,11 @@ bool Slice(EvalContext& context) {
   IntList strides = StridesOf(x.dims);
   int64_t offset = 0;
   for (size_t i = 0; i < axes.size(); ++i) {
-    const SliceEntry& entry = (*entries)[i];
-    const Stretch stretch = SliceAxis(dims[axes[i]], entry.start, entry.end, entry.step);
-    dims[axes[i]] = stretch.count;
-    offset += stretch.first * strides[axes[i]];
-    if (stretch.count > 1) strides[axes[i]] *= entry.step;
+    const auto [_, start, end, step] = Clamped((*entries)[i], dims[axes[i]]);
+    const int64_t count = start == end ? 0 : (end - start + (step > 0 ? -1 : 1)) / step + 1;
+    dims[axes[i]] = count;
+    if (count > 0) offset += start * strides[axes[i]];
+    if (count > 1) strides[axes[i]] *= step;
   }
   const MutableArray* out = context.NewResult(0, x.element, dims);
   if (out != nullptr) CopyStrided(x, offset, dims, strides, *out);

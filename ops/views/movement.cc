@@ -36,6 +36,20 @@ std::optional<SliceEntries> EntriesOf(const SliceOp& slice) {
   return entries;
 }
 
+SliceEntry Clamped(SliceEntry entry, int64_t size) {
+  const auto clamp = [size](int64_t position, int64_t low, int64_t high) {
+    return std::clamp(position < 0 ? position + size : position, low, high);
+  };
+  if (entry.step > 0 || size == 0) {
+    entry.start = clamp(entry.start, 0, size);
+    entry.end = clamp(entry.end, entry.start, size);
+  } else {
+    entry.start = clamp(entry.start, 0, size - 1);
+    entry.end = clamp(entry.end, -1, entry.start);
+  }
+  return entry;
+}
+
 MaybeInts PermutationOf(const TransposeOp& transpose, int rank) {
   const IntSpan given = transpose.perm();
   IntList perm(given.begin(), given.end());
@@ -54,11 +68,8 @@ MaybeInts PermutationOf(const TransposeOp& transpose, int rank) {
 }
 
 DimRange DimRangeOf(const ShapeOp& shape, int rank) {
-  const auto clamp = [rank](int64_t position) {
-    return std::clamp<int64_t>(position < 0 ? position + rank : position, 0, rank);
-  };
-  const int64_t start = clamp(shape.start());
-  return {start, std::max<int64_t>(clamp(shape.end(rank)) - start, 0)};
+  const SliceEntry taken = Clamped({0, shape.start(), shape.end(rank), 1}, rank);
+  return {taken.start, taken.end - taken.start};
 }
 
 MaybeInts AmountsOf(const PadOp& pad, int rank) {

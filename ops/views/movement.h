@@ -22,6 +22,10 @@ using SliceEntries = absl::InlinedVector<SliceEntry, 2>;
 // Nothing unless the lists are known and equally long.
 std::optional<SliceEntries> EntriesOf(const SliceOp& slice);
 
+// `entry` on an axis of `size`, with its ends counted from the front and clamped. The end of a
+// negative step may be -1, and one that lies behind the start becomes the start.
+SliceEntry Clamped(SliceEntry entry, int64_t size);
+
 // A valid permutation, with the default spelled out. `rank` is the input's, or -1.
 MaybeInts PermutationOf(const TransposeOp& transpose, int rank);
 

@@ -44,9 +44,6 @@ bool BatchSweep::Slice(Node& node, const Rows& data) {
   const Dim block = mover_.BlockOf(data);
   if (!entries || !data.old[axis].is_number() || !block.is_number()) return false;
   const int64_t extent = data.old[axis].number();
-  const auto clamped = [&](int64_t at) {
-    return std::clamp<int64_t>(at < 0 ? at + extent : at, 0, extent);
-  };
   const bool is_narrow = slice.starts_input() != nullptr &&
                          slice.starts_input()->type().element() != ElementType::kInt64;
   DimList starts;
@@ -57,9 +54,8 @@ bool BatchSweep::Slice(Node& node, const Rows& data) {
     starts.push_back(entry.start);
     ends.push_back(entry.end);
     if (NormalizeAxis(entry.axis, static_cast<int>(data.old.size())) != axis) continue;
-    const int64_t start = clamped(entry.start);
-    const int64_t end = clamped(entry.end);
-    if (entry.step != 1 || start % block.number() != 0 || end % block.number() != 0) return false;
+    const auto [_, start, end, step] = Clamped(entry, extent);
+    if (step != 1 || start % block.number() != 0 || end % block.number() != 0) return false;
     num_blocks = (end - start) / block.number();
     starts_at_zero = entry.start == 0;
     starts.back() = mover_.Scaled(start);

@@ -13,16 +13,6 @@ std::optional<int> AxisFromFront(int64_t axis, const Type& type) {
   return axis >= 0 && axis < kMaxRank ? std::optional(static_cast<int>(axis)) : std::nullopt;
 }
 
-SliceRange Clamped(SliceRange range, Dim dim) {
-  if (!dim.is_number() || range.step < 0) return range;
-  const auto clamp = [size = dim.number()](int64_t position) {
-    return std::clamp<int64_t>(position < 0 ? position + size : position, 0, size);
-  };
-  range.start = clamp(range.start);
-  range.end = std::max(range.start, clamp(range.end));
-  return range;
-}
-
 bool TakesEverything(const SliceRange& range, Dim dim) {
   return range.start == 0 && range.step == 1 && (range.end == kToTheEnd || dim.Is(range.end));
 }
@@ -36,12 +26,14 @@ std::optional<SliceRanges> RangesOf(const Node& slice) {
   const Type& data = slice.input(0)->type();
   SliceRanges ranges;
   uint64_t seen = 0;
-  for (const SliceEntry& entry : *entries) {
+  for (SliceEntry entry : *entries) {
     const auto axis = AxisFromFront(entry.axis, data);
     if (!axis || *axis >= kMaxRank || (seen >> *axis & 1) != 0) return std::nullopt;
     seen |= uint64_t{1} << *axis;
-    const SliceRange range = Clamped({*axis, entry.start, entry.end, entry.step}, data.dim(*axis));
-    if (!TakesEverything(range, data.dim(*axis))) ranges.push_back(range);
+    const Dim dim = data.dim(*axis);
+    if (dim.is_number() && entry.step > 0) entry = Clamped(entry, dim.number());
+    const SliceRange range = {*axis, entry.start, entry.end, entry.step};
+    if (!TakesEverything(range, dim)) ranges.push_back(range);
   }
   std::sort(ranges.begin(), ranges.end(),
             [](const SliceRange& a, const SliceRange& b) { return a.axis < b.axis; });
