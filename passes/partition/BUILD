@@ -123,6 +123,7 @@ graft_library(
     deps = [
         "//ops:dim_math",
         "//ops:inference",
+        "@abseil-cpp//absl/container:flat_hash_map",
     ],
 )
 

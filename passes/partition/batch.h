@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "absl/container/flat_hash_map.h"
 #include "graft/ir/constants.h"
 #include "graft/ir/limits.h"
 #include "graft/ir/model.h"
@@ -33,9 +34,26 @@ class Batch {
   std::optional<BatchAxis> AxisOf(const Value* value) const {
     if (value == nullptr || !value->type().is_tensor() || value->type().is_static())
       return std::nullopt;
+    const auto [known, is_new] = axes_.try_emplace(&value->type());
+    if (is_new) known->second = FindAxis(value->type());
+    return known->second;
+  }
+
+  // The dims of a static or batched value at the largest batch.
+  IntList PaddedDims(const Value& value) const {
+    const std::optional<BatchAxis> batched = AxisOf(&value);
+    IntList dims;
+    for (const Dim dim : value.type().dims()) {
+      dims.push_back(dim.is_number() ? dim.number() : batched->factor * bound_);
+    }
+    return dims;
+  }
+
+ private:
+  std::optional<BatchAxis> FindAxis(const Type& type) const {
     std::optional<BatchAxis> found;
     IntList padded;
-    for (const Dim dim : value->type().dims()) {
+    for (const Dim dim : type.dims()) {
       if (dim.is_number()) {
         padded.push_back(dim.number());
         continue;
@@ -50,20 +68,10 @@ class Batch {
     return CountElements(padded).value_or(0) > 0 ? found : std::nullopt;
   }
 
-  // The dims of a static or batched value at the largest batch.
-  IntList PaddedDims(const Value& value) const {
-    const std::optional<BatchAxis> batched = AxisOf(&value);
-    IntList dims;
-    for (const Dim dim : value.type().dims()) {
-      dims.push_back(dim.is_number() ? dim.number() : batched->factor * bound_);
-    }
-    return dims;
-  }
-
- private:
   Value& input_;
   Dim size_;
   int64_t bound_;
+  mutable absl::flat_hash_map<const Type*, std::optional<BatchAxis>> axes_;
 };
 
 }  // namespace graft

@@ -43,8 +43,14 @@ Value* Padder::RealRows(Builder& builder, int64_t factor) {
 }
 
 Value* Padder::Pad(Builder& builder, Value& value) {
+  // A value with one reader goes into one part.
+  if (value.has_one_use()) return AddPadded(builder, value);
   Value*& padded = padded_[&value];
-  if (padded != nullptr) return padded;
+  if (padded == nullptr) padded = AddPadded(builder, value);
+  return padded;
+}
+
+Value* Padder::AddPadded(Builder& builder, Value& value) {
   const BatchAxis batched = *batch_.AxisOf(&value);
   Value*& zeros = zeros_[&value.type()];
   if (zeros == nullptr) {
@@ -56,7 +62,7 @@ Value* Padder::Pad(Builder& builder, Value& value) {
     Value* shape = builder.Add(Op::kAdd, {rows, builder.Int64List(others)});
     zeros = Zeros(builder, shape, value.type().element(), batch_.bound());
   }
-  padded = builder.Concat({&value, zeros}, batched.axis);
+  Value* padded = builder.Concat({&value, zeros}, batched.axis);
   padded->set_name(StrCat(value.name(), "_padded"));
   return padded;
 }

@@ -26,6 +26,7 @@ class Padder {
   Value* Trim(Builder& builder, Value& padded, const Value& original);
 
  private:
+  Value* AddPadded(Builder& builder, Value& value);
   Value* SpareRows(Builder& builder);
   Value* RealRows(Builder& builder, int64_t factor);
 

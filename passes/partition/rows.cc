@@ -162,10 +162,12 @@ std::string RowChecker::Objection(const Node& node) {
     return "it mixes rows, or is not known not to";
   }
   if (MayFailOnPadding(node)) return "the padding could make it fail";
-  if (!HasTrait(node, kKeepsZeros) || has_arbitrary_padding_.contains(node.input(0)) ||
+  if (!HasTrait(node, kKeepsZeros) || HasArbitraryPadding(node.input(0)) ||
       AxisOf(node.input(0)) < 0) {
-    has_arbitrary_padding_.insert(node.outputs().begin(), node.outputs().end());
-    has_arbitrary_padding_.erase(nullptr);
+    has_arbitrary_padding_.resize(node.model().value_capacity());
+    for (const Value* result : node.outputs()) {
+      if (result != nullptr) has_arbitrary_padding_[result->id()] = true;
+    }
   }
   return "";
 }
@@ -307,18 +309,22 @@ bool RowChecker::MultipliesRowsApart(const Node& node) const {
          suits(op.a_zero_point(), a) && suits(op.b_zero_point(), b);
 }
 
+bool RowChecker::HasArbitraryPadding(const Value* value) const {
+  return value != nullptr && value->id() < has_arbitrary_padding_.size() &&
+         has_arbitrary_padding_[value->id()];
+}
+
 bool RowChecker::MayFailOnPadding(const Node& node) const {
   const Value* second = node.input(1);
   const bool is_batched = AxisOf(second) >= 0;
   if (node.op() == Op::kGather || node.op() == Op::kGatherElements) {
-    return is_batched &&
-           (has_arbitrary_padding_.contains(second) || node.input(0)->type().count() == 0);
+    return is_batched && (HasArbitraryPadding(second) || node.input(0)->type().count() == 0);
   }
   const bool divides = node.op() == Op::kDiv || node.op() == Op::kMod;
   if (!divides || IsFloat(second->type().element())) return false;
   if (is_batched) return true;
   // A NaN is cast to the least integer, and dividing that by -1 traps.
-  if (!has_arbitrary_padding_.contains(node.input(0))) return false;
+  if (!HasArbitraryPadding(node.input(0))) return false;
   const MaybeInts divisors = ConstantInts(second);
   return !divisors || std::count(divisors->begin(), divisors->end(), -1) > 0;
 }

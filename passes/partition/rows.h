@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "graft/ir/model.h"
 #include "graft/ops/inference.h"
 #include "graft/passes/partition/batch.h"
@@ -37,12 +37,13 @@ class RowChecker {
   bool OnlyFirstInputIsBatched(const Node& node) const;
   bool SparesBatchAxis(const Node& node) const;
   bool MultipliesRowsApart(const Node& node) const;
+  bool HasArbitraryPadding(const Value* value) const;
   bool MayFailOnPadding(const Node& node) const;
 
   const Batch* batch_;
   Inference& inference_;
-  // Batched results of lowered nodes whose padding need not be zero any more.
-  absl::flat_hash_set<const Value*> has_arbitrary_padding_;
+  // By id, the batched results of lowered nodes whose padding need not be zero any more.
+  std::vector<bool> has_arbitrary_padding_;
 };
 
 // Its elements are computed from a dynamic dim.
