@@ -3,7 +3,7 @@
     growth.py GRAFT WRITE_GRAPH [--size N] [FAMILY...]
 
 WRITE_GRAPH is //benchmarks:write_graph. It exits 1 if ten times the size takes over 25 times the
-time, or the larger model over 1 KiB a node. docs/performance.md lists the families that do.
+time, or the larger model more memory than docs/limits.md allows.
 """
 
 from __future__ import annotations
@@ -15,38 +15,54 @@ import tempfile
 from pathlib import Path
 
 from hostile import FAMILIES
-from measure import Usage, measure
+from items import count_items
+from measure import MIB, Usage, measure
 
 MAX_GROWTH = 25  # Linear work, with room for cache misses.
-MAX_BYTES_PER_NODE = 1024
+# The bound of docs/limits.md, beside the size of the file.
+BASE_BYTES = 16 * MIB
+MAX_BYTES_PER_ITEM = 256
 
 
-def optimize(arguments: argparse.Namespace, family: str, size: int) -> Usage:
-    with tempfile.TemporaryDirectory() as scratch:
-        text, source, target = (Path(scratch) / name for name in ("in.onnxtxt", "in", "out"))
-        if family in FAMILIES:
-            text.write_text(FAMILIES[family](size))
-            measure(arguments.graft, "convert", text, source)
-        else:
-            measure(arguments.write_graph, family, str(size), source)
-        runs = [measure(arguments.graft, "optimize", source, target)]
-        while len(runs) < 3 and runs[0].cpu < 0.1:
-            runs.append(measure(arguments.graft, "optimize", source, target))
-        return min(runs, key=lambda usage: usage.cpu)
+def write(arguments: argparse.Namespace, family: str, size: int, model: Path) -> None:
+    if family in FAMILIES:
+        text = model.with_suffix(".onnxtxt")
+        text.write_text(FAMILIES[family](size))
+        measure(arguments.graft, "convert", text, model)
+    else:
+        measure(arguments.write_graph, family, str(size), model)
 
 
-def holds(arguments: argparse.Namespace, family: str) -> bool:
-    size = arguments.size
+def optimize(graft: str, model: Path) -> Usage:
+    target = model.with_name("optimized.onnx")
+    runs = [measure(graft, "optimize", model, target)]
+    while len(runs) < 3 and runs[0].cpu < 0.1:
+        runs.append(measure(graft, "optimize", model, target))
+    return min(runs, key=lambda usage: usage.cpu)
+
+
+def bytes_per_item(graft: str, model: Path, peak_bytes: int) -> int:
+    inlined = model.with_name("inlined.onnx")
+    measure(graft, "inline", model, inlined)
+    items = max(count_items(model), count_items(inlined))
+    return max(0, peak_bytes - BASE_BYTES - model.stat().st_size) // items
+
+
+def holds(arguments: argparse.Namespace, family: str, model: Path) -> bool:
     try:
-        small, large = optimize(arguments, family, size // 10), optimize(arguments, family, size)
+        write(arguments, family, arguments.size // 10, model)
+        small = optimize(arguments.graft, model)
+        write(arguments, family, arguments.size, model)
+        large = optimize(arguments.graft, model)
+        per_item = bytes_per_item(arguments.graft, model, large.peak_bytes)
     except RuntimeError as error:
         print(f"{family:24} FAILS: {error}", flush=True)
         return False
-    growth, per_node = large.cpu / small.cpu, large.peak_bytes // size
-    is_good = growth <= MAX_GROWTH and per_node <= MAX_BYTES_PER_NODE
+    growth = large.cpu / small.cpu
+    is_good = growth <= MAX_GROWTH and per_item <= MAX_BYTES_PER_ITEM
     print(
         f"{family:24} {small.cpu * 1e3:7.1f} ms {large.cpu * 1e3:8.1f} ms {growth:5.1f}x "
-        f"{per_node:6} bytes a node{'' if is_good else '  MISSES'}",
+        f"{per_item:6} bytes an item{'' if is_good else '  MISSES'}",
         flush=True,
     )
     return is_good
@@ -63,7 +79,9 @@ def main() -> None:
         *subprocess.check_output([arguments.write_graph], text=True).split(),
         *FAMILIES,
     ]
-    missed = [family for family in families if not holds(arguments, family)]
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Path(scratch) / "model.onnx"
+        missed = [family for family in families if not holds(arguments, family, model)]
     sys.exit(1 if missed else 0)
 
 
