@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 #include <tuple>
+#include <type_traits>
 
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/access.h"
@@ -250,10 +251,20 @@ T& Model::Construct(Slots<T>& slots) {
   slots.reusable.pop_back();
   const uint32_t id = old->id_;
   const uint32_t generation = old->generation_ + 1;
-  T& reused = *new (old) T();
-  reused.id_ = id;
-  reused.generation_ = generation;
-  return reused;
+  if constexpr (std::is_same_v<T, Node>) {
+    // The new node also takes over the room of the old one's lists.
+    const auto lists = std::tuple(old->inputs_, old->outputs_, old->attributes_);
+    new (old) Node();
+    std::tie(old->inputs_, old->outputs_, old->attributes_) = lists;
+    old->inputs_.Truncate(0);
+    old->outputs_.Truncate(0);
+    old->attributes_.Truncate(0);
+  } else {
+    new (old) T();
+  }
+  old->id_ = id;
+  old->generation_ = generation;
+  return *old;
 }
 
 Node& Model::NewNode(Graph& graph, const OpName& op) {

@@ -20,6 +20,26 @@ bool Identical(Dims a, Dims b) {
                     [](Dim x, Dim y) { return x.IdenticalTo(y); });
 }
 
+// Of a list of Dims or of numbers.
+template <typename List>
+uint64_t HashOfTensor(ElementType element, List dims) {
+  uint64_t hash = static_cast<uint64_t>(element) << 40;
+  for (const Dim dim : dims) hash = Mix(hash, dim.Hash());
+  return Mix(hash, 0);
+}
+
+// Most types are tensors that are there already, and this finds them without a pattern.
+template <typename List>
+const Type* FindTensor(const HashTable<const Type*>& types, ElementType element, List dims) {
+  const Type* const* found = types.Find(HashOfTensor(element, dims), [&](const Type* type) {
+    return type->is_tensor() && type->element() == element &&
+           type->rank() == static_cast<int>(dims.size()) &&
+           std::equal(dims.begin(), dims.end(), type->dims().begin(),
+                      [](Dim x, Dim y) { return x.IdenticalTo(y); });
+  });
+  return found != nullptr ? *found : nullptr;
+}
+
 // -1 past the limits. All of `dims` are numbers.
 int64_t CountOf(Dims dims) {
   IntList numbers;
@@ -57,7 +77,9 @@ const Type& TypePool::Intern(const Type& pattern) {
   const Type* inner = pattern.inner_ != nullptr ? pattern.inner_ : unknown_;
   const uint64_t head = uint64_t{static_cast<uint32_t>(pattern.element_)} << 40 ^
                         uint64_t { inner->id_ } << 8 ^ static_cast<uint64_t>(pattern.kind_);
-  uint64_t hash = MixDims(Mix(head, pattern.has_rank()), pattern.dims());
+  uint64_t hash = pattern.is_tensor() && pattern.has_rank()
+                      ? HashOfTensor(pattern.element_, pattern.dims())
+                      : MixDims(Mix(head, pattern.has_rank()), pattern.dims());
   if (pattern.opaque_ != nullptr) {
     hash = MixBytes(MixBytes(hash, pattern.opaque_domain()), pattern.opaque_name());
   }
@@ -89,6 +111,7 @@ const Type& TypePool::Intern(const Type& pattern) {
 }
 
 const Type& TypePool::Tensor(ElementType element, Dims dims) {
+  if (const Type* known = FindTensor(tables_->types, element, dims)) return *known;
   Type pattern;
   pattern.kind_ = Type::Kind::kTensor;
   pattern.element_ = element;
@@ -98,6 +121,7 @@ const Type& TypePool::Tensor(ElementType element, Dims dims) {
 }
 
 const Type& TypePool::StaticTensor(ElementType element, absl::Span<const int64_t> dims) {
+  if (const Type* known = FindTensor(tables_->types, element, dims)) return *known;
   return Tensor(element, DimList(dims.begin(), dims.end()));
 }
 

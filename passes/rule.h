@@ -68,6 +68,15 @@ class OpSet {
   uint64_t words_[kNumWords] = {};
 };
 
+// What a rule may require of its node. The driver looks once for all rules, and so spares them most
+// of their calls. A rule still checks what it relies on.
+enum class Clue : uint8_t {
+  kNone = 0,
+  kConstantData = 1,     // Its first input, if it has one, is a constant.
+  kConstantOperand = 2,  // If it has exactly two inputs, one is a constant.
+  kContents = 4,         // Inference tracks the elements of a result.
+};
+
 // A rule is a constant:
 //
 //   constexpr Rule kRules[] = {
@@ -99,6 +108,12 @@ struct Rule {
   constexpr Rule AtTraits(Traits traits) const {
     Rule rule = *this;
     rule.root_traits = traits;
+    return rule;
+  }
+  // It is tried only on those of them that show `own_clue`.
+  constexpr Rule Given(Clue own_clue) const {
+    Rule rule = *this;
+    rule.clue = own_clue;
     return rule;
   }
   constexpr Rule In(Phase own_phase) const {
@@ -134,6 +149,7 @@ struct Rule {
   int least_opset = 0;
   Phase phase = Phase::kSimplify;
   bool is_exact = true;
+  Clue clue = Clue::kNone;
   OpSet creates;
 };
 

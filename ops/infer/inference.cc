@@ -42,12 +42,25 @@ const Type* DeclaredTypeOf(const Value& value) {
   return nullptr;
 }
 
-bool IsPlain(const Node& node) {
-  if (!node.attributes().empty() || node.num_outputs() != 1) return false;
-  for (const Use& use : node.operands()) {
-    if (use.value() == nullptr) return false;
+// All that decides whether an ordinary node fits its schema: the number of inputs, and the keys and
+// kinds of the attributes. 0 for any other node.
+uint64_t FormOf(const Node& node) {
+  const Value* result = node.num_outputs() == 1 ? node.output() : nullptr;
+  if (result == nullptr || result->is_pinned() || node.num_inputs() > UINT8_MAX ||
+      node.attributes().size() > 2) {
+    return 0;
   }
-  return node.output() != nullptr && !node.output()->is_pinned();
+  for (const Use& use : node.operands()) {
+    if (use.value() == nullptr) return 0;
+  }
+  uint64_t form = 1 << 8 | node.num_inputs();
+  for (const Attribute& attribute : node.attributes()) {
+    static_assert(sizeof(Attr) <= 2 && sizeof(Attribute::Kind) == 1);
+    if (attribute.key() == Attr::kOther || attribute.is_reference()) return 0;
+    form = form << 24 | static_cast<uint64_t>(attribute.key()) << 8 |
+           static_cast<uint64_t>(attribute.kind());
+  }
+  return form;
 }
 
 bool IsDerived(const Value* value) {
@@ -65,7 +78,7 @@ InferenceEngine::InferenceEngine(Model& model, const OpRegistry& registry, Infer
       call_budget_(kBaseCallBudget +
                    kCallBudgetPerNode * static_cast<int64_t>(model.node_capacity())) {}
 
-const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
+InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
   const OpName& name = node.op_name();
   if (name.id >= operators_.size()) operators_.resize(name.id + 1);
   Operator& op = operators_[name.id];
@@ -83,18 +96,23 @@ const InferenceEngine::Operator& InferenceEngine::LookUp(const Node& node) {
   if (op.signature != nullptr) {
     op.inputs = op.signature->inputs();
     op.outputs = op.signature->outputs();
-    if (op.signature->num_required_attributes == 0 && op.signature->min_outputs == 1)
-      op.plain_arity = op.inputs.size();
   }
   return op;
 }
 
-InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op) const {
+InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, Operator& op) const {
+  const uint64_t form = FormOf(node);
+  if (form != 0 && form == op.fitting_form) return Fit::kFull;
+  const Fit fit = CheckFit(node, op);
+  if (form != 0 && fit == Fit::kFull) op.fitting_form = form;
+  return fit;
+}
+
+InferenceEngine::Fit InferenceEngine::CheckFit(const Node& node, const Operator& op) const {
   if (op.schema == nullptr) return Fit::kNone;
   if (op.later_opset != 0) {
     return FitsLaterStandard(node, op.later_opset) ? Fit::kInferable : Fit::kNone;
   }
-  if (node.num_inputs() == op.plain_arity && IsPlain(node)) return Fit::kFull;
   if (op.signature != nullptr) {
     if (!op.signature->Check(node).ok()) return Fit::kNone;
   } else if (op.schema->Has(kElementwise) &&
@@ -127,7 +145,7 @@ InferenceEngine::Fit InferenceEngine::FitOf(const Node& node, const Operator& op
 }
 
 Doubt InferenceEngine::DoubtOf(const Node& node, const Operator& op, Fit fit) const {
-  if (fit == Fit::kNone || op.signature == nullptr) return {};
+  if (fit == Fit::kNone || op.signature == nullptr || !MayBeDisputed(node)) return {};
   const auto resolve = [this](const Attribute& reference) { return Resolve(reference); };
   return DoubtAbout({node, op.schema->since_version, resolve, KnownNumbers});
 }
@@ -150,7 +168,7 @@ void InferenceEngine::Withhold(const Doubt& doubt, absl::Span<Result> results) {
 }
 
 void InferenceEngine::Classify(Node& node) {
-  const Operator& op = OperatorOf(node);
+  Operator& op = OperatorOf(node);
   const Fit fit = FitOf(node, op);
   Access::SetOpaque(
       node, fit != Fit::kFull || ConflictAt(node) != nullptr || DoubtOf(node, op, fit).stops_rules);
@@ -338,8 +356,9 @@ void InferenceEngine::NoteConflict(Node& node, std::string message) {
 }
 
 bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
-  const Operator op = OperatorOf(node);
-  const Fit fit = FitOf(node, op);
+  Operator& cached = OperatorOf(node);
+  const Fit fit = FitOf(node, cached);
+  const Operator op = cached;  // Subgraphs and calls look up others.
   const Doubt doubt = DoubtOf(node, op, fit);
   if (call_ != nullptr) {
     call_budget_ -= static_cast<int64_t>(1 + node.num_inputs() + node.num_outputs());
@@ -356,10 +375,11 @@ bool InferenceEngine::Infer(Node& node, bool enter_subgraphs) {
     inputs_.push_back(call_ != nullptr ? Argument(use.value()) : use.value());
     is_derived = is_derived && IsDerived(use.value());
   }
-  results_.resize(node.num_outputs());
-  for (Result& result : results_) result = Result();
+  if (results_.size() < node.num_outputs()) results_.resize(node.num_outputs());
+  const absl::Span<Result> results(results_.data(), node.num_outputs());
+  for (Result& result : results) result = Result();
   ShapeContext context(*this, node, op.schema != nullptr ? op.schema->since_version : 0, inputs_,
-                       absl::MakeSpan(results_));
+                       results);
 
   const bool is_standard = fit != Fit::kNone && op.signature != nullptr;
   if (is_standard) BindElements(op, context);
@@ -447,7 +467,7 @@ bool InferenceEngine::Commit(const ShapeContext& context, bool is_derived) {
       }
       type = &Meet(pool_, old, *type);
     }
-    type = &WithSymbols(*type, node.graph());
+    if (!type->is_static()) type = &WithSymbols(*type, node.graph());
     const Contents* contents = result.contents ? Admitted(*type, result.contents) : nullptr;
     if (!overwrites_ && value->contents() != nullptr) {
       contents = Meet(pool_, value->contents(), contents);

@@ -55,8 +55,8 @@ class InferenceEngine {
     absl::Span<const Parameter> inputs;
     absl::Span<const Parameter> outputs;
     ShapeRule rule = nullptr;
-    // A node with this many inputs, all present, one result and no attributes fits. Or SIZE_MAX.
-    size_t plain_arity = SIZE_MAX;
+    // The last form of a node that fitted in full, or 0. See FormOf.
+    uint64_t fitting_form = 0;
     const Function* scope = nullptr;
     uint32_t epoch = 0;
     int64_t later_opset = 0;  // See LaterStandardOpset.
@@ -85,17 +85,18 @@ class InferenceEngine {
   };
 
   // inference.cc
-  const Operator& OperatorOf(const Node& node) {
+  Operator& OperatorOf(const Node& node) {
     const OpName& name = node.op_name();
     if (name.id >= operators_.size()) return LookUp(node);
-    const Operator& op = operators_[name.id];
+    Operator& op = operators_[name.id];
     const bool is_current =
         op.epoch == epoch_ && op.scope == node.graph().function() && name.function == nullptr;
     return is_current ? op : LookUp(node);
   }
-  const Operator& LookUp(const Node& node);
+  Operator& LookUp(const Node& node);
   bool AbsorbsFirstRow(Dim selection, Dim other) const;
-  Fit FitOf(const Node& node, const Operator& op) const;
+  Fit FitOf(const Node& node, Operator& op) const;
+  Fit CheckFit(const Node& node, const Operator& op) const;
   Doubt DoubtOf(const Node& node, const Operator& op, Fit fit) const;
   void Withhold(const Doubt& doubt, absl::Span<Result> results);
   void Forget(Graph& graph, bool classify);

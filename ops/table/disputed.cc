@@ -521,6 +521,16 @@ std::optional<NumberList> NumbersOfConstant(const Value& value) { return Constan
 
 }  // namespace
 
+bool MayBeDisputed(const Node& node) {
+  static_assert(kEntries[0].find == HasAmbiguousFlag);
+  if (kEntriesOf[static_cast<size_t>(node.op())] > 1) return true;
+  for (const Attribute& attribute : node.attributes()) {
+    if (attribute.is_reference() || internal::IsAmbiguousFlag(attribute.key(), attribute.i()))
+      return true;
+  }
+  return false;
+}
+
 Doubt DoubtAbout(const Suspect& suspect) {
   Doubt all;
   uint64_t entries = kEntriesOf[static_cast<size_t>(suspect.node.op())];

@@ -55,6 +55,8 @@ struct Suspect {
   std::optional<NumberList> (*numbers_of)(const Value&);
 };
 
+// A quick test. If it fails, DoubtAbout finds nothing.
+bool MayBeDisputed(const Node& node);
 // All that the table holds against the node, with the first entry's sentence.
 Doubt DoubtAbout(const Suspect& suspect);
 

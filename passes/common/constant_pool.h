@@ -37,20 +37,18 @@ class ConstantPool {
       if (entry == nullptr) return nullptr;
       Value* holder = entry->holder.get();
       if (holder == &value) return nullptr;
-      if (holder != nullptr && holder->constant() == nullptr) holder = nullptr;
-      const bool is_equal =
-          holder != nullptr && level != kTypeOnly && SameTensor(*holder->constant(), tensor);
+      const Tensor* held = holder != nullptr ? holder->constant() : nullptr;
+      const bool is_equal = held != nullptr && level != kTypeOnly && SameTensor(*held, tensor);
       if (is_equal && holder->graph().Encloses(value.graph())) {
         if (TakesOver(value, *holder)) entry->holder = Handle(value);
         return holder;
       }
-      if (is_equal || level == kWhole || (holder == nullptr && !entry->is_shared)) {
+      if (is_equal || level == kWhole || (held == nullptr && !entry->is_shared)) {
         entry->holder = Handle(value);
         return nullptr;
       }
       if (!std::exchange(entry->is_shared, true)) {
-        if (Entry* next = EntryFor(*holder->constant(), level + 1, scope))
-          next->holder = Handle(*holder);
+        if (Entry* next = EntryFor(*held, level + 1, scope)) next->holder = Handle(*holder);
       }
     }
   }
@@ -73,6 +71,8 @@ class ConstantPool {
     if (level == kTypeOnly) return hash;
     for (const std::string_view text : tensor.strings()) hash = MixBytes(hash, text);
     const uint64_t size = tensor.byte_size();
+    if (level == kWhole && size > 0 && size <= kChunk && tensor.resident() != nullptr)
+      return MixBytes(hash, {tensor.resident(), size});
     const uint64_t length = std::min(size, level == kWhole ? kChunk : kWindow);
     const uint64_t stride =
         level == kWhole ? length : std::max(length, (size - length) / (kNumWindows - 1));

@@ -82,12 +82,15 @@ graft_library(
 graft_library(
     name = "worklist",
     hdrs = ["worklist.h"],
-    deps = ["//ir"],
+    deps = [
+        "//ir",
+        "@abseil-cpp//absl/base:core_headers",
+    ],
 )
 
 graft_test(
-    name = "budget_test",
-    srcs = ["budget_test.cc"],
+    name = "driver_test",
+    srcs = ["driver_test.cc"],
     size = "small",
     deps = [
         "//ir",

@@ -48,6 +48,9 @@ constexpr uint64_t kBlamedRewrites = 200;
 constexpr int kMaxCleanUps = 3;
 // Patterns look past a producer, so the readers of a changed node wake too, if they are this few.
 constexpr size_t kFewUses = 4;
+// After this many nodes of a sweep, new nodes may take the places of erased ones, which are still
+// in the cache.
+constexpr uint32_t kRecyclingPeriod = 64;
 
 OpSet AllowedOps(const Target& target, const OptimizeOptions& options) {
   const OpList own(target.ops), narrowed(options.target_ops);
@@ -61,12 +64,32 @@ OpSet AllowedOps(const Target& target, const OptimizeOptions& options) {
   return allowed;
 }
 
+bool IsComputed(const Value* value) {
+  return value != nullptr && value->producer() != nullptr &&
+         value->producer()->op() != Op::kConstant;
+}
+
+// The bits of the Clues that `node` certainly lacks.
+uint32_t MissingClues(const Node& node) {
+  uint32_t missing = 0;
+  if (IsComputed(node.input(0))) {
+    missing |= static_cast<uint32_t>(Clue::kConstantData);
+    if (node.num_inputs() == 2 && IsComputed(node.input(1)))
+      missing |= static_cast<uint32_t>(Clue::kConstantOperand);
+  }
+  for (const Value* result : node.outputs()) {
+    if (result != nullptr && result->contents() != nullptr) return missing;
+  }
+  return missing | static_cast<uint32_t>(Clue::kContents);
+}
+
 // The rules to try on a node, worked out once in each phase for each operator that occurs.
 class RuleIndex {
  public:
   struct Candidate {
     Rule::Apply apply;
     uint32_t index;
+    uint32_t clue;
   };
 
   RuleIndex(absl::Span<const Rule* const> rules, OpSet allowed)
@@ -108,7 +131,7 @@ class RuleIndex {
       if (is_due && (rule.roots.Contains(op) || (rule.root_traits & traits) != 0) &&
           rule.apply != nullptr && rule.least_opset <= opset_ && in_opset_.Includes(rule.creates) &&
           allowed_.Includes(rule.creates)) {
-        row.candidates.push_back({rule.apply, i});
+        row.candidates.push_back({rule.apply, i, static_cast<uint32_t>(rule.clue)});
       }
     }
   }
@@ -258,8 +281,12 @@ class Driver final : public internal::EditListener {
       for (Value& value : graph.initializers()) constants_.push_back(&value);
       Tidy();
     }
+    uint32_t num_passed = 0;
     for (Node& node : graph.nodes()) {
       if (worklist_.HasPassed(node)) continue;
+      // Here no loop and no queue stands on an erased node.
+      if (++num_passed % kRecyclingPeriod == 0 && graph.depth() == 0 && worklist_.is_empty())
+        Access::Recycle(model_);
       // Control flow stays ahead of the sweep until its subgraphs are done, so that their edits
       // cost it one more visit and not one each.
       if (node.has_subgraphs()) {
@@ -304,11 +331,17 @@ class Driver final : public internal::EditListener {
         return Watch(name);
       }
     }
-    const OpSchema* schema = rewriter_->SchemaOf(node);
+    Rewriter& rewriter = *rewriter_;
+    const OpSchema* schema = rewriter.SchemaOf(node);
     if (schema == nullptr || only_loaded_ || is_stopped()) return;
-    for (const auto [apply, index] : index_.RulesFor(node.op(), *schema, marks.is_near_edit)) {
-      rewriter_->InsertBefore(node);
-      if (!Record(index, apply(node, *rewriter_))) continue;
+    const uint32_t missing = MissingClues(node);
+    for (const auto& [apply, index, clue] :
+         index_.RulesFor(node.op(), *schema, marks.is_near_edit)) {
+      if ((clue & missing) != 0) continue;
+      rewriter.InsertBefore(node);
+      const Outcome outcome = apply(node, rewriter);
+      if (!outcome.rewritten && outcome.reason == nullptr) continue;
+      if (!Record(index, outcome)) continue;
       created_.push_back(&node);
       Tidy();
       Wake(node, true);
@@ -381,12 +414,9 @@ class Driver final : public internal::EditListener {
 
   // True if the rule fired.
   bool Record(size_t rule, Outcome outcome) {
-    return (outcome.rewritten || options_.count_declines) && Count(rule, outcome);
-  }
-
-  bool Count(size_t rule, Outcome outcome) {
     if (!outcome.rewritten) {
-      if (outcome.reason != nullptr) tally_.Declined(rule, outcome.reason);
+      if (options_.count_declines && outcome.reason != nullptr)
+        tally_.Declined(rule, outcome.reason);
       return false;
     }
     tally_.Fired(rule);
@@ -401,7 +431,7 @@ class Driver final : public internal::EditListener {
   }
 
   void Watch(std::string_view rule) {
-    if (options_.verify_each || options_.observer) status_.Update(Observe(rule, model_, options_));
+    if (is_watched_) status_.Update(Observe(rule, model_, options_));
   }
 
   bool is_stopped() const {
@@ -428,6 +458,7 @@ class Driver final : public internal::EditListener {
   const OptimizeOptions& options_;
   OptimizeReport& report_;
   const uint64_t max_rewrites_ = options_.max_rewrites.value_or(UINT64_MAX);
+  const bool is_watched_ = options_.verify_each || !options_.observed.empty();
   const Target target_ = TargetOf(options_);
   const OpSet allowed_ = AllowedOps(target_, options_);
   KeptNodes kept_{options_.keep_nodes};

@@ -5,8 +5,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <utility>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "absl/container/flat_hash_map.h"
 #include "graft/ir/model.h"
 
@@ -46,13 +48,10 @@ class Worklist {
     }
     entry.marks.is_near_edit = true;
     entry.marks.is_stale |= is_stale;
-    if (entry.sweep != sweep_ || entry.is_queued) return;
-    const bool is_wide = node.num_inputs() + node.num_outputs() > kWide && !entry.marks.is_new;
-    if (is_wide && ++wide_visits_[node.id()] > kMaxWideVisits) return;
-    entry.is_queued = true;
-    (is_wide ? wide_ : queue_).push_back(&node);
+    if (entry.sweep == sweep_ && !entry.is_queued) Enqueue(node, entry);
   }
 
+  bool is_empty() const { return queue_.empty() && wide_.empty(); }
   // The next woken node, or null. A wide one comes only if `with_wide`.
   Node* Next(bool with_wide) {
     while (!queue_.empty() || (with_wide && !wide_.empty())) {
@@ -85,6 +84,14 @@ class Worklist {
   Entry& EntryOf(const Node& node) {
     if (node.id() >= entries_.size()) entries_.resize(model_.node_capacity() * 5 / 4 + 16);
     return entries_[node.id()];
+  }
+
+  // Out of line, since most nodes that wake are ahead of the sweep.
+  ABSL_ATTRIBUTE_NOINLINE void Enqueue(Node& node, Entry& entry) {
+    const bool is_wide = node.num_inputs() + node.num_outputs() > kWide && !entry.marks.is_new;
+    if (is_wide && ++wide_visits_[node.id()] > kMaxWideVisits) return;
+    entry.is_queued = true;
+    (is_wide ? wide_ : queue_).push_back(&node);
   }
 
   const Model& model_;

@@ -164,10 +164,12 @@ Outcome MergeFloatConstants(Node& node, Rewriter& rewriter) {
 constexpr Rule kRules[] = {
     Arithmetic("merge-integer-constants", MergeIntegerConstants,
                "(x + a) + b => x + (a + b), (x * a) * b => x * (a * b), for integers")
-        .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv}),
+        .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv})
+        .Given(Clue::kConstantOperand),
     Arithmetic("merge-float-constants", MergeFloatConstants,
                "(x + a) + b => x + (a + b), (x * a) / b => x * (a / b), for floats")
         .At({Op::kAdd, Op::kSub, Op::kMul, Op::kDiv})
+        .Given(Clue::kConstantOperand)
         .Inexact(),
 };
 

@@ -147,7 +147,9 @@ Outcome Fold(Node& node, Rewriter& rewriter) {
 }
 
 constexpr Rule kRules[] = {
-    Rule("fold-constants", Fold, "An operator on constants => its results").At(OpSet::All()),
+    Rule("fold-constants", Fold, "An operator on constants => its results")
+        .At(OpSet::All())
+        .Given(Clue::kConstantData),
 };
 
 }  // namespace

@@ -433,18 +433,23 @@ constexpr OpSet kSteps = {Op::kAdd, Op::kBatchNormalization, Op::kDiv, Op::kMul,
 constexpr Rule kRules[] = {
     InexactFusion("affine-into-conv", FoldIntoConv,
                   "BatchNormalization, Mul and Add into the Conv or ConvTranspose before them")
-        .At(kSteps),
+        .At(kSteps)
+        .Given(Clue::kConstantOperand),
     InexactFusion("affine-into-gemm", FoldIntoGemm,
                   "BatchNormalization, Mul and Add into the Gemm before them")
-        .At(kSteps),
+        .At(kSteps)
+        .Given(Clue::kConstantOperand),
     InexactFusion("affine-into-normalization", FoldIntoNormalization,
                   "Mul and Add into the gain and bias of the normalization before them")
-        .At(kSteps),
+        .At(kSteps)
+        .Given(Clue::kConstantOperand),
     InexactFusion("affine-into-matmul", FoldIntoMatMul, "(x @ W + b) * s => x @ (W * s) + b * s")
-        .At(kScales),
+        .At(kScales)
+        .Given(Clue::kConstantOperand),
     InexactFusion("scale-across-moves", FoldScaleAcrossMoves,
                   "Transpose(Reshape(x @ W + b)) * s => Transpose(Reshape(x @ (W * s) + b * s))")
-        .At({Op::kDiv, Op::kMul, Op::kNeg}),
+        .At({Op::kDiv, Op::kMul, Op::kNeg})
+        .Given(Clue::kConstantOperand),
     InexactFusion("input-scale-into-matmul", FoldInputScale, "(x * s) @ W => x @ (W * s)")
         .At({Op::kMatMul}),
 };

@@ -294,13 +294,16 @@ Outcome MakeSliceEndsConstant(Node& slice, Rewriter& rewriter) {
 
 constexpr Rule kRules[] = {
     Rule("fold-known-contents", FoldKnownContents, "integers that inference knows => a constant")
-        .At(OpSet::All()),
+        .At(OpSet::All())
+        .Given(Clue::kContents),
     Rule("merge-equal-contents", MergeEqualContents,
          "values with the same symbolic elements become one")
-        .At(OpSet::All()),
+        .At(OpSet::All())
+        .Given(Clue::kContents),
     Rule("read-dims-at-source", ReadDimsAtSource,
          "dims are read from the earliest value that has them")
-        .At(OpSet::All()),
+        .At(OpSet::All())
+        .Given(Clue::kContents),
     Rule("constant-reshape-target", MakeReshapeTargetConstant,
          "a computed target => sizes, zeros and one -1")
         .At({Op::kReshape}),
