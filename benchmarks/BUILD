@@ -62,6 +62,7 @@ graft_binary(
         ":graphs",
         "//io",
         "//ir",
+        "//passes:optimize",
         "@google_benchmark//:benchmark",
     ],
 )

@@ -1,5 +1,5 @@
-// graft's reader and writer beside libprotobuf's, on the same bytes in memory. Needs Debian's
-// libonnx-dev and libprotobuf-dev.
+// graft's reader, optimizer and writer beside libprotobuf's reader and writer, on the same bytes in
+// memory. Needs Debian's libonnx-dev and libprotobuf-dev.
 //
 //   ./bazelw run //benchmarks:libprotobuf_benchmark -- [/path/to/model.onnx ...]
 
@@ -14,16 +14,18 @@
 #include "graft/benchmarks/graphs.h"
 #include "graft/io/io.h"
 #include "graft/ir/strings.h"
+#include "graft/passes/optimize.h"
 
 namespace graft {
 namespace {
 
 // graft takes its input over, so this also pays for a copy of the bytes.
-void Graft(benchmark::State& state, const std::string& bytes, bool write) {
+void Graft(benchmark::State& state, const std::string& bytes, bool optimize, bool write) {
   SaveOptions options;
   options.data = DataMode::kKeep;
   while (state.KeepRunning()) {
     const std::unique_ptr<Model> model = LoadFromBytes(bytes).value();
+    if (optimize && !Optimize(*model).ok()) state.SkipWithError("graft cannot optimize the model");
     if (write) benchmark::DoNotOptimize(SaveToBytes(*model, options).value());
   }
 }
@@ -39,15 +41,17 @@ void Libprotobuf(benchmark::State& state, const std::string& bytes, bool write) 
 
 void Register(std::string_view name, Model& model) {
   const std::string bytes = SaveToBytes(model).value();
+  // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps them.
   for (const bool write : {false, true}) {
     const std::string job = StrCat(name, write ? "/read_and_write/" : "/read/");
-    // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps them.
-    benchmark::RegisterBenchmark((job + "graft").c_str(), Graft, bytes, write)
+    benchmark::RegisterBenchmark((job + "graft").c_str(), Graft, bytes, false, write)
         ->Unit(benchmark::kMillisecond);
     benchmark::RegisterBenchmark((job + "libprotobuf").c_str(), Libprotobuf, bytes, write)
         ->Unit(benchmark::kMillisecond);
-    // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
   }
+  benchmark::RegisterBenchmark(StrCat(name, "/optimize/graft").c_str(), Graft, bytes, true, true)
+      ->Unit(benchmark::kMillisecond);
+  // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 }
 
 }  // namespace
