@@ -54,6 +54,11 @@ def shell_lines():
     return [line for language, code in blocks() if language == "sh" for line in code.splitlines()]
 
 
+def anchors(text):
+    headings = re.findall(r"^#+ (.*)", text, re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def without_layout(code):
     return "".join(code.split())
 
@@ -104,6 +109,16 @@ class DocsTest(CommandTest):
             if page.name != "operators.md":  # A test writes it.
                 prose = FENCED.sub("", page.read_text())
                 self.assertEqual(re.findall(r"\n\n    .*", prose), [], page.name)
+
+    def test_links_lead_to_a_page_and_a_heading(self):
+        prose = {page.name: FENCED.sub("", page.read_text()) for page in PAGES}
+        for page, text in prose.items():
+            for name, anchor in re.findall(
+                r"\]\((?:docs/)?([a-z0-9-]+\.md)?(?:#([\w-]+))?\)", text
+            ):
+                with self.subTest(f"{page}: {name}#{anchor}"):
+                    self.assertIn(name or page, prose.keys())
+                    self.assertIn(anchor, {"", *anchors(prose[name or page])})
 
 
 if __name__ == "__main__":
