@@ -421,15 +421,17 @@ const Type& InferenceEngine::WithSymbols(const Type& type, const Graph& graph) {
 }
 
 // Elements that a narrow type would wrap are unknown.
-const Contents* InferenceEngine::Admitted(const Type& type, const Contents* contents) {
+const Contents* InferenceEngine::Admitted(const Node& node, const Type& type,
+                                          const Contents* contents) {
   if (!HoldsContents(type) || type.count() != static_cast<int64_t>(contents->elements.size())) {
     return nullptr;
   }
   if (type.element() == ElementType::kInt64) return contents;
-  // A model that casts a tensor's dim to int32 is not meant for one of 2^31 or more.
+  // A model that casts a tensor's dim to int32 is not meant for one of 2^31 or more. A product may
+  // become a dim only later, and what is known of it must not depend on that.
   const auto is_narrowed_extent = [&](Dim dim) {
-    return !options_.exact && type.element() == ElementType::kInt32 && dim.is_symbolic() &&
-           dim.expr()->id < is_extent_.size() && is_extent_[dim.expr()->id];
+    return !options_.exact && type.element() == ElementType::kInt32 && node.op() != Op::kMul &&
+           dim.is_symbolic() && dim.expr()->id < is_extent_.size() && is_extent_[dim.expr()->id];
   };
   DimList elements;
   bool is_any_known = contents->elements.empty();
@@ -468,7 +470,7 @@ bool InferenceEngine::Commit(const ShapeContext& context, bool is_derived) {
       type = &Meet(pool_, old, *type);
     }
     if (!type->is_static()) type = &WithSymbols(*type, node.graph());
-    const Contents* contents = result.contents ? Admitted(*type, result.contents) : nullptr;
+    const Contents* contents = result.contents ? Admitted(node, *type, result.contents) : nullptr;
     if (!overwrites_ && value->contents() != nullptr) {
       contents = Meet(pool_, value->contents(), contents);
     }

@@ -108,7 +108,7 @@ class InferenceEngine {
   void NoteConflict(Node& node, std::string message);
   bool Commit(const ShapeContext& context, bool is_derived);
   const Type& WithSymbols(const Type& type, const Graph& graph);
-  const Contents* Admitted(const Type& type, const Contents* contents);
+  const Contents* Admitted(const Node& node, const Type& type, const Contents* contents);
   void SetFacts(Value& value, const Type& type, const Contents* contents);
   Value* Argument(Value* value) const;
   // How many subgraphs and calls are around `graph`.

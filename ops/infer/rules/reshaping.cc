@@ -84,7 +84,6 @@ void FillMissingExtent(ShapeContext& context, DimList& dims, size_t index, bool 
   DimList others = dims;
   others.erase(others.begin() + static_cast<ptrdiff_t>(index));
   // Beside a 0, a -1 fails and any other entry goes.
-
   for (const Dim dim : others) {
     if (dim.Is(0) || (LowerBound(dim) < 1 && !is_minus_one)) return;
   }
@@ -134,8 +133,11 @@ void Reshape(ShapeContext& context) {
     ++num_missing;
     missing = i;
   }
-  if (num_missing > 1 && num_minus_ones == 0) dims = UnwrappedTarget(context).value_or(dims);
-  if (num_missing == 1 && input.has_rank()) {
+  const std::optional<DimList> unwrapped =
+      num_missing > 0 && num_minus_ones == 0 ? UnwrappedTarget(context) : std::nullopt;
+  if (unwrapped) {
+    dims = *unwrapped;
+  } else if (num_missing == 1 && input.has_rank()) {
     FillMissingExtent(context, dims, missing, num_minus_ones == 1);
   }
   if (input.count()) {
