@@ -232,8 +232,8 @@ class Argument {
   explicit Argument(Given given) {
     if (!caster_.load(given, /*convert=*/true)) throw Refusal();
   }
-  // A reference lasts as long as this object.
-  T Take() { return py::detail::cast_op<T>(std::move(caster_)); }
+  // A value, or a reference that lasts as long as this object.
+  decltype(auto) Take() { return py::detail::cast_op<T>(std::move(caster_)); }
 
  private:
   py::detail::make_caster<T> caster_;
