@@ -1,5 +1,6 @@
 """Types into real shells, and sees what Tab offers."""
 
+import itertools
 import os
 import pty
 import re
@@ -16,6 +17,7 @@ class Completion:
         (self.folder / "bin").mkdir()
         (self.folder / "bin/graft").symlink_to(GRAFT)
         self.write("some model.onnx", "")
+        self.turns = itertools.count(1)
         self.screen, terminal = pty.openpty()
         self.addCleanup(os.close, self.screen)
         shell = subprocess.Popen(
@@ -34,8 +36,10 @@ class Completion:
 
     def type(self, keys):
         """Returns what the shell shows. It then clears the line."""
-        os.write(self.screen, f"{keys}\x15echo $((6 * 7))done\n".encode())
-        shown = read_screen(self.screen, until=b"42done").decode()
+        # Only once it shows its prompt does a shell take single keys.
+        turn = next(self.turns)
+        os.write(self.screen, f"{keys}\x15PS1=$(({turn}))done:\n".encode())
+        shown = read_screen(self.screen, until=f"{turn}done:".encode()).decode()
         return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\0", " ", shown)
 
     def offers(self, line):

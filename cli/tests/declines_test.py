@@ -42,7 +42,7 @@ class DeclinesTest(CommandTest):
 
     def test_a_branch_with_an_annotated_value_stays(self):
         source = self.write("in.pbtxt", PINNED_BRANCH)
-        self.require_declined(source, "inline-known-if", "names a value of a branch")
+        self.require_declined(source, "inline-known-if", "a value that is named outside the graph")
 
     def test_constants_that_cannot_be_read_are_not_merged(self):
         for element, rule in (
