@@ -69,12 +69,15 @@ class DynamicDimsTest(CommandTest):
           f = Reshape(x, s) i = lib.Indices() [it] y = Gather(f, i) }"""
         self.assertRegex(self.convert(graph, "batch,4", status=1), "node 'it' .*its indices")
 
-    def test_a_size_in_a_subgraph_is_refused(self):
-        graph = """g (float[1,4] x, bool c) => (float[1,4] y) <int64[2] s = {1,4}> {
-          y = If(c) <then_branch = a () => (float[1,4] p) { [it] p = Reshape(x, s) },
-                     else_branch = b () => (float[1,4] q) { q = Neg(x) }>
+    def test_a_branch_is_repaired_unless_the_samples_choose_it(self):
+        graph = """g (float[1,1] x, bool given) => (float[1,1] y) <int64[2] s = {1,1}> {
+          c = Cast<to = 9>(%s)
+          [it] y = If(c) <then_branch = a () => (float[1,1] p) { p = Reshape(x, s) },
+                          else_branch = b () => (float[1,1] q) { q = Neg(x) }>
         }"""
-        self.assertIn("node 'it'", self.convert(graph, "batch,4", status=1))
+        self.assertEqual(self.convert(graph % "given", "batch,1"), "")
+        self.assertEqual(self.output_shape(), ["batch", 1])
+        self.assertRegex(self.convert(graph % "x", "batch,1", status=1), "node 'it' .*one path")
 
 
 if __name__ == "__main__":

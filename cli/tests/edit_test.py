@@ -63,6 +63,28 @@ class EditTest(CommandTest):
         self.assertIn(b"kept", self.read("out.onnx"))
         self.graft("diff", "in.onnx", "out.onnx")
 
+    def test_strip_reaches_sparse_tensors_and_training_graphs(self):
+        source = self.write(
+            "in.pbtxt",
+            """ir_version: 10 opset_import { version: 18 }
+            graph { name: "g" output { name: "w" }
+              sparse_initializer { dims: 2
+                values { name: "w" data_type: 1 dims: 1 float_data: 1 doc_string: "SECRET" }
+                indices { data_type: 7 dims: 1 int64_data: 0 doc_string: "SECRET" } } }
+            training_info { algorithm { name: "kept" doc_string: "SECRET" } }""",
+        )
+        self.graft("edit", source, "out.onnx", "--strip")
+        self.assertNotIn(b"SECRET", self.read("out.onnx"))
+        self.assertIn(b"kept", self.read("out.onnx"))
+
+    def test_a_port_type_may_hold_commas(self):
+        source = self.model("g (float x) => (float y) { h = lib.F(x) y = lib.G(h) }")
+        flags = ("--add-outputs", "h", "--port-type", "h=float[n, 4], x=double")
+        self.graft("edit", source, "out.onnx", *flags)
+        info = self.info("out.onnx")
+        types = [port["type"] for port in info["inputs"] + info["outputs"]]
+        self.assertEqual(types, ["double", "float", "float[n,4]"])
+
 
 class ComposeTest(CommandTest):
     def stage(self, folder, source, result, count, start):

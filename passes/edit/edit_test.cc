@@ -122,10 +122,25 @@ TEST(Edit, ExposesWhatCannotBeInferredOnlyWithAType) {
   ExpectRefusal(kCustom, With(kAdd, {"h"}), "give it a port type");
   EditOptions options = Typing("h", "float32");
   options.add_outputs = {"h"};
-  const EditReport report = ExpectEdit(kCustom, options, R"(g (float x) => (float y, float[] h) {
+  ExpectRefusal(kCustom, options, "the rank of 'h'");
+  options.port_types = {{"h", "float32[n,4]"}};
+  ExpectEdit(kCustom, options, R"(g (float x) => (float y, float[n,4] h) {
       h_1 = lib.F(x) y = lib.G(h_1) h = Cast<to = 1>(h_1) })");
+}
+
+TEST(Edit, LeavesOutWhatAPatternMatchesButCannotBeInferred) {
+  const EditReport report = ExpectEdit(
+      "g (float x) => (float y) { h1 = Neg(x) h2 = lib.F(h1) y = lib.G(h2) }", With(kAdd, {"h*"}),
+      "g (float x) => (float y, float h1) { h1 = Neg(x) h2 = lib.F(h1) y = lib.G(h2) }");
   ASSERT_EQ(report.notices.size(), 1U);
-  ExpectText(report.notices[0], "the rank of 'h'");
+  ExpectText(report.notices[0], "'h2' cannot be inferred");
+}
+
+TEST(Edit, TakesDimsOnlyForAnOutputWithoutARank) {
+  constexpr std::string_view kKnown = "g (float[2] x) => (float[2] y) { y = Neg(x) }";
+  ExpectRefusal(kKnown, Typing("x", "float[2]"), "is an input");
+  ExpectRefusal(kKnown, Typing("y", "float[2]"), "is known to be float[2]");
+  ExpectRefusal(kKnown, Typing("y", "float[2"), "has no valid dims");
 }
 
 TEST(Edit, CastsAtThePorts) {

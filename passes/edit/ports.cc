@@ -284,7 +284,8 @@ class PortEditor {
       if (!graph_.output(i)->is_input()) {
         Value*& cast = casts[port.name];
         GRAFT_RETURN_IF_ERROR(PrepareCast(port.name, OrUnknown(port.declared_type), *type));
-        InheritPortType(graph_, i);
+        if (OrUnknown(port.declared_type).element() != ElementType::kUndefined)
+          InheritPortType(graph_, i);
         if (cast == nullptr) cast = Builder(graph_).Cast(graph_.output(i), type->element());
         graph_.SetOutput(i, cast);
       }

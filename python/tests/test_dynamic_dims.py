@@ -77,6 +77,30 @@ FOR_ANY_BATCH = {
         c = CastLike(w, x) m = Mul(x, c) y = Reshape(m, s) }""",
     "einsum": """(float[B,4] x) => (float[B,2,2] y) <int64[3] s = {B,2,2}> {
         r = Reshape(x, s) y = Einsum<equation = "...ik,...jk->...ij">(r, r) }""",
+    "branches": """(float[B,4] x) => (float[B,2,2] y) <int64[3] s = {B,2,2}, float[2] w = {1,2}> {
+        m = ReduceMax<keepdims = 0>(w) c = Cast<to = 9>(m)
+        y = If(c) <then_branch = a () => (float[B,2,2] p) { p = Reshape(x, s) },
+                   else_branch = b () => (float[B,2,2] q) { q = ConstantOfShape(s) }> }""",
+    "loop with a state of zeros": """(float[B,4] x) => (float[B,2,2] y)
+        <int64[3] s = {B,2,2}, int64 n = {3}> {
+        z = ConstantOfShape(s)
+        y = Loop(n, "", z) <body = b (int64 i, bool c, float[B,2,2] h) => (bool d, float[B,2,2] k) {
+          d = Identity(c) r = Reshape(x, s) t = Tanh(h) k = Add(t, r) }> }""",
+    "loop with a scan output": """(float[B,4] x) => (float[B,3,2,2] y)
+        <int64[3] s = {B,2,2}, int64 n = {3}> {
+        f, o = Loop(n, "", x) <body = b (int64 i, bool c, float[B,4] h)
+            => (bool d, float[B,4] k, float[B,2,2] r) {
+          d = Identity(c) k = Sin(h) r = Reshape(k, s) }>
+        y = Transpose<perm = [1,0,2,3]>(o) }""",
+    "scan": """(float[B,3,4] x) => (float[B,3,2,2] y) <int64[3] s = {B,2,2}> {
+        z = ConstantOfShape(s)
+        f, y = Scan(z, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_output_axes = [1],
+          body = b (float[B,2,2] h, float[B,4] e) => (float[B,2,2] k, float[B,2,2] o) {
+            r = Reshape(e, s) k = Add(h, r) o = Neg(k) }> }""",
+    "spectrum": """(float[B,4] x) => (float[B,4,2] y) <int64[3] s = {B,4,1}> {
+        r = Reshape(x, s) y = DFT(r) }""",
+    "crop": """(float[B,4] x) => (float[B,2,1] y) <int64[3] s = {B,4,1}, int64[1] t = {2}> {
+        r = Reshape(x, s) y = CenterCropPad<axes = [1]>(r, t) }""",
     "function": """(float[B,2,2] x) => (float[B,4] y) { y = lib.F(x) }
         <domain: "lib", opset_import: ["": 18]>
         F (p) => (q) { s = Constant<value_ints = [B,4]>() q = Reshape(p, s) }""",
@@ -167,6 +191,31 @@ def test_a_split_of_an_old_opset_loses_its_sizes():
         n = Neg(x) c = Concat<axis = 0>(x, n) a, y = Split<split = [1,1]>(c) }"""
     x = np.float32([[1, 2], [3, 4]])
     np.testing.assert_equal(run(freed(parse(text, opset=11), ["batch", 2]), x), -x)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "node"),
+    [
+        ("", "SkipLayerNormalization(r, r, w)"),
+        ("", "BiasGelu(r, w)"),
+        ("n = Neg(r)", "MultiHeadAttention<num_heads = 2>(r, n, r)"),
+    ],
+)
+def test_the_batch_passes_through_operators_of_onnxruntime(inputs, node):
+    model = graft.parse(f"""<ir_version: 10, opset_import: ["": 18, "com.microsoft": 1]>
+        g (float[1,8] x) => (float[1,8] y)
+          <int64[3] a = {{1,2,4}}, int64[2] b = {{1,8}}, float[4] w = {{1,2,3,4}}> {{
+          r = Reshape(x, a) {inputs} m = com.microsoft.{node} y = Reshape(m, b) }}""")
+    x = RNG.normal(size=[3, 8]).astype(np.float32)
+    wanted = np.concatenate([run(model, row[None]) for row in x])
+    np.testing.assert_allclose(run(freed(model, ["batch", 8]), x), wanted, atol=1e-5)
+
+
+def test_indices_of_samples_are_refused():
+    model = parse("""(float[1,1,2,2] x) => (float[1,1,1,1] y)
+        <float[1,4] boxes = {0,0,1,1}, int64[1] owners = {0}> { y = RoiAlign(x, boxes, owners) }""")
+    with pytest.raises(graft.Error, match="'owners' is made for a batch of 1"):
+        model.fix_inputs({"x": ["batch", 1, 2, 2]})
 
 
 def test_mixed_samples_are_a_warning_or_with_a_repair_an_error():

@@ -39,7 +39,7 @@ class Stripper {
  public:
   explicit Stripper(Model& model) : model_(model) {}
 
-  void Strip(Model::Info& info) {
+  void Strip(ModelInfo& info) {
     info.doc_string.reset();
     info.rider = Stripped(info.rider, wire::OnnxModelSchema());
   }
