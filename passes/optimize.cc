@@ -190,7 +190,11 @@ absl::StatusOr<OptimizeReport> Optimize(Model& model, const OptimizeOptions& opt
     GRAFT_RETURN_IF_ERROR(internal::ApplyRules(model, rules, loaded, registry, options, report));
   }
   text_rules.AddTo(report);
-  if (IsSelected(options, kDeclareShapesPass, kDeclareShapesPass)) {
+  // Inference finds other spellings of a dim before and after a rewrite, so a second run would add
+  // to what the first declared.
+  const bool is_unchanged = !rules.empty() && report.rewrites == 0 && opset == own_opset;
+  if (IsSelected(options, kDeclareShapesPass, kDeclareShapesPass) &&
+      !(is_unchanged && internal::DeclaresInnerShapes(model))) {
     GRAFT_RETURN_IF_ERROR(RunPass(kDeclareShapesPass, model, options, report, [&] {
       internal::DeclareNeededShapes(model);
       return absl::OkStatus();

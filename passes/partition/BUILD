@@ -141,7 +141,10 @@ graft_library(
         "partition.h",
         "support.h",
     ],
-    implementation_deps = ["//ops:disputed"],
+    implementation_deps = [
+        "//ops:disputed",
+        "//ops/views:microsoft",
+    ],
     deps = [
         "//passes:options",
         "//passes/targets:op_list",

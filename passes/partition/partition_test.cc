@@ -40,6 +40,18 @@ TEST(Partition, LowersADisputedNodeOnlyIfItIsListed) {
   EXPECT_EQ(Partition(*Parse(kGraph), options)->lowered_nodes, 1U);
 }
 
+TEST(Partition, LowersAMultiHeadAttentionWithACacheOnlyIfItIsListed) {
+  constexpr std::string_view kModel = R"(<opset_import: ["" : 18, "com.microsoft" : 1]>
+  g (float[1,3,8] x, float[1,2,2,4] past) => (y, k, v) {
+    a = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x)
+    y, k, v = com.microsoft.MultiHeadAttention<num_heads = 2>(a, x, x, "", "", "", past, past)
+  })";
+  PartitionOptions options;
+  EXPECT_EQ(Partition(**ParseModel(kModel), options)->lowered_nodes, 1U);
+  options.ops = {"com.microsoft.MultiHeadAttention"};
+  EXPECT_EQ(Partition(**ParseModel(kModel), options)->lowered_nodes, 2U);
+}
+
 TEST(Partition, GivesStaticPartsWithOnlyTheirOwnWeights) {
   const std::unique_ptr<Model> model = Parse(kTwoLayers);
   std::vector<std::string> seen;

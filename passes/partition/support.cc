@@ -5,8 +5,18 @@
 
 #include "graft/ir/status.h"
 #include "graft/ops/table/disputed.h"
+#include "graft/ops/views/microsoft.h"
 
 namespace graft {
+namespace {
+
+// Where the lengths are numbers, onnxruntime 1.26 infers its present a shape and no element type.
+bool HasCacheOfMultiHead(const Node& node) {
+  return node.num_outputs() > 1 && node.op_name().domain == kMicrosoftDomain &&
+         node.op_name().type == MultiHeadAttentionOp::kName;
+}
+
+}  // namespace
 
 absl::Status Support::ResolveBlockedNodes(const Model& model) {
   if (options_.block_nodes.empty()) return absl::OkStatus();
@@ -60,6 +70,9 @@ std::string_view Support::Objection(const Node& node) {
       return Dispute(node, node.graph().opset()).empty()
                  ? "graft does not know it; list it to lower it"
                  : "runtimes disagree on it; list it to lower it";
+    }
+    if (HasCacheOfMultiHead(node) && !options_.is_supported) {
+      return "onnxruntime may not load its cache inside a function; list it to lower it";
     }
   }
   for (const Value* result : node.outputs()) {

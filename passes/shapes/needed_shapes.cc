@@ -73,11 +73,14 @@ bool IsHardToInfer(const Node& node, const Type& result) {
   return schema != nullptr && schema->Has(kBroadcasting);
 }
 
+bool HasDeclaredShape(const Value& value) {
+  return value.declared_type() != nullptr && value.declared_type()->has_rank();
+}
+
 // Not an output, whose port has a type, nor a shape, nor a value that has a declared shape.
 bool IsCandidate(const Value* value) {
   return value != nullptr && value->type().is_tensor() && value->type().rank() > 0 &&
-         value->contents() == nullptr && !value->is_graph_output() &&
-         (value->declared_type() == nullptr || !value->declared_type()->has_rank());
+         value->contents() == nullptr && !value->is_graph_output() && !HasDeclaredShape(*value);
 }
 
 }  // namespace
@@ -91,6 +94,15 @@ void DeclareNeededShapes(Model& model) {
       result->set_declared_type(speller.Declare(result->type(), result->declared_type()));
     }
   }
+}
+
+bool DeclaresInnerShapes(const Model& model) {
+  for (const Node& node : model.graph().nodes()) {
+    for (const Value* result : node.outputs()) {
+      if (result != nullptr && !result->is_graph_output() && HasDeclaredShape(*result)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace graft::internal

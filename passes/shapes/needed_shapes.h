@@ -12,6 +12,9 @@ namespace graft::internal {
 // values. Linear.
 void DeclareNeededShapes(Model& model);
 
+// A value of the main graph that is no port has a declared shape.
+bool DeclaresInnerShapes(const Model& model);
+
 }  // namespace graft::internal
 
 #endif  // GRAFT_PASSES_SHAPES_NEEDED_SHAPES_H_

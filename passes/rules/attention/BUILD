@@ -11,6 +11,7 @@ graft_library(
     ]),
     implementation_deps = [
         "//ops/views",
+        "//ops/views:einsum",
         "//ops/views:microsoft",
         "//passes:rewriter",
         "//passes/rules:families",

@@ -238,7 +238,7 @@ const char* WhyNotMultiHead(const Attention& attention, bool has_standard_form) 
 }
 
 Outcome FuseAttention(Node& matmul, Rewriter& rewriter) {
-  if (SoftmaxBefore(matmul) == nullptr || matmul.input(1)->type().rank() == 2) return NoMatch();
+  if (!IsSoftmaxResult(*matmul.input(0)) || matmul.input(1)->type().rank() == 2) return NoMatch();
   const ElementType element = ElementOf(matmul.output());
   const bool has_standard = CanFuseInto(Op::kAttention, element, rewriter);
   const bool has_multi_head =

@@ -44,9 +44,9 @@ Value* GuardedBy(const Node& node) {
   return guards ? node.input(2) : nullptr;
 }
 
-// Appends the nodes before `matmul`, last first, up to the Softmax. False if there is none.
-bool WalkToSoftmax(const Node& matmul, Path& path) {
-  for (const Node* node = matmul.input(0)->producer(); path.size() < kMaxScanned;) {
+// Appends the nodes before `weights`, last first, up to the Softmax. False if there is none.
+bool WalkToSoftmax(const Value& weights, Path& path) {
+  for (const Node* node = weights.producer(); path.size() < kMaxScanned;) {
     if (node == nullptr) return false;
     const bool is_guard = GuardedBy(*node) != nullptr;
     if (!is_guard && !node->Is(Op::kSoftmax) && !node->Is(Op::kCast) && !IsReshaping(*node)) break;
@@ -116,7 +116,7 @@ class Recognizer {
       : matmul_(matmul), math_(rewriter.math()), a_(attention) {}
 
   const char* Run() {
-    WalkToSoftmax(matmul_, path_);
+    WalkToSoftmax(*matmul_.input(0), path_);
     if (!WeightsDieWith(matmul_, path_)) return "the attention weights have other readers";
     int budget = kMaxSearched;
     product_ = WalkToProduct(path_, budget);
@@ -221,7 +221,11 @@ class Recognizer {
     const Type& after = node.output()->type();
     if (IsReshaping(node)) {
       const std::optional<Frame> frame = FrameOf(after);
-      if (!frame || !ProvablyEqual(before.dim(-1), after.dim(-1))) return kOddLayout;
+      // If it has as many elements as the product, no mask has added keys.
+      const bool keeps_keys =
+          ProvablyEqual(before.dim(-1), after.dim(-1)) ||
+          (frame != Frame::kWindows && ProvablyEqual(after.dim(-1), a_.num_keys));
+      if (!frame || !keeps_keys) return kOddLayout;
       frame_ = *frame;
       is_reshaped_ = true;
       return nullptr;
@@ -339,9 +343,9 @@ class Recognizer {
 
 }  // namespace
 
-const Node* SoftmaxBefore(const Node& matmul) {
+bool IsSoftmaxResult(const Value& weights) {
   Path path;
-  return WalkToSoftmax(matmul, path) ? path.back().node : nullptr;
+  return WalkToSoftmax(weights, path);
 }
 
 const char* Recognize(const Node& matmul, const Rewriter& rewriter, Attention& attention) {

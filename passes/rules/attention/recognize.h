@@ -58,11 +58,11 @@ struct Attention {
   bool may_broadcast = false;
 };
 
-// The Softmax whose result `matmul` multiplies from the left, or null. O(1).
-const Node* SoftmaxBefore(const Node& matmul);
+// `weights` come from a Softmax, perhaps through Casts, reshapings and a NaN guard. O(1).
+bool IsSoftmaxResult(const Value& weights);
 
-// Describes the attention that ends in `matmul`, which has a SoftmaxBefore. Returns null, or why it
-// is none. O(1).
+// Describes the attention that ends in `matmul`, whose left operand IsSoftmaxResult. Returns null,
+// or why it is none. O(1).
 const char* Recognize(const Node& matmul, const Rewriter& rewriter, Attention& attention);
 
 }  // namespace graft

@@ -181,7 +181,8 @@ def make_layer(spelling: Spelling) -> onnx.ModelProto:
     """At opset 17, with a dynamic batch, length and past."""
     writer = _Writer(spelling)
     writer.layer()
-    inputs = f"float[B,S,{WIDTH}] x, int64[B,S] positions, int64[B,T] tokens"
+    total = "T" if spelling.has_cache else "S"
+    inputs = f"float[B,S,{WIDTH}] x, int64[B,S] positions, int64[B,{total}] tokens"
     outputs = f"float[B,S,{WIDTH}] y"
     for name in ("keys", "values") if spelling.has_cache else ():
         inputs += f", float[B,{spelling.key_heads},P,{SIZE}] past_{name}"

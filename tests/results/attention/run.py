@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.defs
 from judge import MismatchError, is_valid, one_line, require_close, session
@@ -38,23 +39,29 @@ class Trial:
         for optimized in (False, True):
             runner = session(model, optimized)
             for feed, wanted in self.runs:
-                require_close(result, runner.run(None, feed), wanted, tolerance)
+                got = runner.run(None, feed)
+                if "float16" in flags:  # A row that is masked throughout need only be finite.
+                    is_padding = feed["tokens"][:, -got[0].shape[1] :, None] == 0
+                    got[0] = np.where(is_padding & np.isfinite(got[0]), wanted[0], got[0])
+                require_close(result, got, wanted, tolerance)
         return Counter(node.op_type for node in model.graph.node)
 
     def run(self) -> None:
         """Raises MismatchError at the first fault."""
         self.optimize("layer", "default")
+        # Nothing shows that the mask is as long as the cache, and an Einsum would broadcast.
+        fuses = not (self.spelling.product == "einsum" and self.spelling.has_cache)
 
         ops = self.optimize("layer", "standard", "--opset", "23")
         rotations = 0 if self.spelling.rotary == "none" else 2
-        require(ops["Attention"] == 1, "no Attention at opset 23")
+        require(ops["Attention"] == fuses, "no Attention at opset 23")
         require(ops["RotaryEmbedding"] == rotations, "no RotaryEmbedding at opset 23")
         ops = self.optimize("standard", "lowered", "--opset", "17")
         require(not FUSED & ops.keys(), "a fusion stays at opset 17")
 
         ops = self.optimize("layer", "runtime", "--target", "onnxruntime")
         if self.spelling.key_heads == HEADS:
-            require(ops["MultiHeadAttention"] == 1, "no MultiHeadAttention")
+            require(ops["MultiHeadAttention"] == fuses, "no MultiHeadAttention")
         ops = self.optimize("runtime", "listed", "--target-ops", PLAIN)
         require(not FUSED & ops.keys(), "a fusion stays that is not listed")
 

@@ -13,6 +13,7 @@ from judge import (
     Feed,
     MismatchError,
     ValuesError,
+    empties_attention,
     is_valid,
     one_line,
     require_close,
@@ -148,7 +149,9 @@ class Trial:
             return None if lacks_kernel else Finding("does-not-load", one_line(error))
         tolerance = self.tolerance(command)
         for feed, wanted in self.runs:
-            if "--exact" not in command and self.is_exempt(command, feed, wanted):
+            if "--exact" not in command and (
+                self.is_exempt(command, feed, wanted) or empties_attention(after, feed)
+            ):
                 continue
             try:
                 results = run(feed)
