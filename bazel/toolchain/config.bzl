@@ -11,6 +11,7 @@ def _flags(actions, *flags, **kwargs):
     return flag_set(actions = actions, flag_groups = [flag_group(flags = list(flags), **kwargs)])
 
 def _clang_config_impl(ctx):
+    folder = ctx.var.get("graft_tools", "/usr/bin")  # A query analyses it without the flag.
     tools = {name: "false" for name in ("cpp", "gcov", "ld", "nm", "objdump", "strip")}
     tools |= {"ar": "ar", "gcc": "clang"}
     external = "external_include_paths"
@@ -27,7 +28,7 @@ def _clang_config_impl(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         features = features,
-        tool_paths = [tool_path(name, ctx.var["graft_tools"] + "/" + file) for name, file in tools.items()],
+        tool_paths = [tool_path(name, folder + "/" + file) for name, file in tools.items()],
         cxx_builtin_include_directories = ["/"],
         compiler = "clang",
         target_cpu = "any",
