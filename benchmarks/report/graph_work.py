@@ -50,10 +50,11 @@ def nodes(bench: Bench) -> Figures:
         "Mixtral, 1 layer": bench.save("short_mixtral", decoder(Decoder(layers=1, experts=8))),
         "ResNet-18": bench.save("narrow_resnet", resnet(width=8, side=32)),
     }
+    optimize: peers.Peer = partial(bench.graft, "optimize")
     output, rows = bench.scratch / "out.onnx", []
     for name, model in (models if bench.is_quick else {"BERT": BERT, **models}).items():
         left = []
-        for tool in (partial(bench.graft, "optimize"), *peers.SIMPLIFIERS.values()):
+        for tool in (optimize, *peers.SIMPLIFIERS.values()):
             tool(model, output)
             left.append(count_nodes(output))
         counts = (f"{count:,}" for count in (count_nodes(model), *left))

@@ -100,7 +100,7 @@ def runtime(bench: Bench) -> Figures:
     }
     rows, shares = [], {}
     for model, kind, feeds in (*_transformers(bench), _images(bench)):
-        theirs = {
+        theirs: dict[str, peers.Peer] = {
             "onnxslim": peers.SIMPLIFIERS["onnxslim"],
             "onnxscript": peers.fuse_with_onnxscript,
             "onnxruntime": partial(peers.fuse_with_onnxruntime, kind),
