@@ -57,6 +57,20 @@ TEST_F(GraphTest, ACaptureLastsUntilItsLastUseAtAnyDepth) {
   EXPECT_TRUE(CapturesOf(outer).empty());
 }
 
+TEST_F(GraphTest, CapturesAreCountedHoweverManyThereAre) {
+  Graph& body = graph_.NewSubgraph();
+  std::vector<Value*> outer;
+  std::vector<Node*> readers;
+  for (int i = 0; i < 8; ++i) {
+    outer.push_back(Neg(x_));
+    readers.push_back(Builder(body).Add(Op::kNeg, {outer.back()})->producer());
+  }
+  readers[0]->Erase();
+  Builder(body).Add(Op::kAdd, {outer[1], outer[7]});
+  for (size_t i = 1; i < readers.size(); ++i) readers[i]->Erase();
+  EXPECT_EQ(CapturesOf(body), (std::vector<const Value*>{outer[1], outer[7]}));
+}
+
 TEST_F(GraphTest, IterationSurvivesErasingAndSeesLaterInsertions) {
   for (int i = 0; i < 4; ++i) Neg(x_);
   std::string seen;

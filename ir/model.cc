@@ -50,6 +50,16 @@ struct Model::Tables {
     uint32_t num_holders = 0;
   };
 
+  // Most subgraphs capture a few values. In one table for all graphs, each would miss the cache.
+  struct FewCaptures {
+    struct Entry {
+      uint32_t value_id = 0;
+      Capture capture;  // Free while it has no uses.
+    };
+    Entry entries[3];
+    bool has_more = false;
+  };
+
   std::tuple<Slab<Node>, Slab<Value>> slabs;
   OpName* standard_names[kNumOps] = {};
   HashTable<OpName*> other_names;
@@ -57,7 +67,8 @@ struct Model::Tables {
   std::deque<Function> functions;
   std::vector<BlobSlot> blobs;
   std::vector<std::shared_ptr<const void>> retained;
-  absl::flat_hash_map<uint64_t, Capture> captures;
+  std::deque<FewCaptures> few_captures;  // By the graph's id.
+  absl::flat_hash_map<uint64_t, Capture> more_captures;
 };
 
 int64_t Opsets::VersionOf(std::string_view domain) const {
@@ -306,11 +317,26 @@ void Model::Recycle() {
 }
 
 Model::Capture& Model::CaptureOf(const Graph& graph, const Value& value) {
-  return tables_->captures[CaptureKey(graph, value)];
+  if (graph.id() >= tables_->few_captures.size()) tables_->few_captures.resize(graph.id() + 1);
+  Tables::FewCaptures& few = tables_->few_captures[graph.id()];
+  Tables::FewCaptures::Entry* vacant = nullptr;
+  for (auto& entry : few.entries) {
+    if (entry.capture.num_uses == 0) {
+      vacant = &entry;
+    } else if (entry.value_id == value.id()) {
+      return entry.capture;
+    }
+  }
+  few.has_more |= vacant == nullptr;
+  if (few.has_more) return tables_->more_captures[CaptureKey(graph, value)];
+  vacant->value_id = value.id();
+  return vacant->capture;
 }
 
 void Model::ForgetCapture(const Graph& graph, const Value& value) {
-  tables_->captures.erase(CaptureKey(graph, value));
+  if (tables_->few_captures[graph.id()].has_more) {
+    tables_->more_captures.erase(CaptureKey(graph, value));
+  }
 }
 
 bool HasTraining(const Model& model) {
