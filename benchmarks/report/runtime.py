@@ -127,7 +127,7 @@ def runtime(bench: Bench) -> Figures:
             gain = times(best_peer / share["graft for onnxruntime"])
             rows.append([job, duration(seconds["export"]), *cells, gain])
     step = shares.pop(STEP)
-    others = sorted(share["graft"] for share in shares.values())
+    least = min(share["graft"] for share in shares.values())
     return {
         "runtime": table(["Run", "Export", *ours, *theirs, "graft's lead"], rows),
         "decoding-headline": (
@@ -135,8 +135,8 @@ def runtime(bench: Bench) -> Figures:
             f"export's time, and in {step['graft for onnxruntime']:.2f} with `--target onnxruntime`."
         ),
         "no-gain-headline": (
-            f"BERT, ResNet-18 and a decoder's prompt run in {others[0]:.2f} to {others[-1]:.2f} "
-            "of the export's time."
+            f"BERT, ResNet-18 and a decoder's prompt still take {least:.0%} of the export's time "
+            "at best."
         ),
     }
 
