@@ -34,10 +34,8 @@ def write(arguments: argparse.Namespace, family: str, size: int, model: Path) ->
 
 
 def optimize(graft: str, model: Path) -> Usage:
-    target = model.with_name("optimized.onnx")
-    runs = [measure(graft, "optimize", model, target)]
-    while len(runs) < 3 and runs[0].cpu < 0.1:
-        runs.append(measure(graft, "optimize", model, target))
+    """The best of three runs, at both sizes alike."""
+    runs = [measure(graft, "optimize", model, model.with_name("optimized.onnx")) for _ in range(3)]
     return min(runs, key=lambda usage: usage.cpu)
 
 
