@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 
@@ -35,4 +36,11 @@ def hostile(bench: Bench) -> Figures:
     # A small graph's memory is mostly that of an idle process, so it misses the bound.
     if done.returncode != 0 and not (bench.is_quick and done.stdout):
         raise RuntimeError(f"growth.py fails:\n{done.stdout}")
-    return {"hostile": f"```text\n{done.stdout}```\n"}
+    rows = re.findall(r"([\d.]+)x +(\d+) bytes an item", done.stdout)
+    growths, sizes = sorted(float(row[0]) for row in rows), sorted(int(row[1]) for row in rows)
+    return {
+        "hostile": (
+            f"Over its {len(rows)} families, ten times the size takes {times(growths[0])} to "
+            f"{times(growths[-1])} the time, and an item takes {sizes[0]} to {sizes[-1]} bytes.\n"
+        )
+    }
