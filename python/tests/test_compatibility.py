@@ -21,6 +21,7 @@ def op_types(proto):
     return [node.op_type for node in proto.graph.node]
 
 
+@pytest.mark.recent_onnx
 def test_signatures():
     def parameters(function):
         return [

@@ -119,6 +119,7 @@ def test_traps(path):
     assert operators(check(original, feed)) == operators(graft.load(original).inline())
 
 
+@pytest.mark.recent_onnx
 @pytest.mark.parametrize("name", NETS)
 def test_nets(name):
     original = net(NETS[name])

@@ -95,6 +95,7 @@ def test_names_that_are_not_utf8_survive(model):
         ml_dtypes.uint2,
     ],
 )
+@pytest.mark.recent_onnx
 def test_arrays_agree_with_onnx(model, dtype):
     array = np.array([[1, -2, 0], [3, 1, -1], [0, 2, 1]]).astype(dtype).T
     value = model.graph.add_initializer(array, "new")

@@ -7,6 +7,8 @@ import pytest
 
 import graft
 
+pytestmark = pytest.mark.recent_onnx
+
 FORMS = [
     ("int4", "standard", 0.12),
     ("int4", "onnxruntime", 0.12),
