@@ -150,11 +150,12 @@ class Evaluation final : public EvalContext {
   }
 
   bool Spend(int64_t count, int64_t each) override {
-    uint64_t steps = 0;
-    if (__builtin_mul_overflow(count, each, &steps) || steps > max_steps_ - steps_) {
+    int64_t steps = 0;  // With mixed signs, clang for Arm calls a function that libgcc lacks.
+    if (__builtin_mul_overflow(count, each, &steps) || steps < 0 ||
+        static_cast<uint64_t>(steps) > max_steps_ - steps_) {
       return Decline(kTooMuchWork);
     }
-    steps_ += steps;
+    steps_ += static_cast<uint64_t>(steps);
     return true;
   }
 
