@@ -28,9 +28,7 @@ Twice (p) => (q) { q = Add(p, p) }
 
 
 def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "recent_onnx: needs onnx 1.22 or onnxruntime 1.26, which Python 3.9 cannot have"
-    )
+    config.addinivalue_line("markers", "recent_onnx: needs onnx 1.22 and onnxruntime 1.26")
 
 
 @pytest.fixture
