@@ -48,7 +48,7 @@ absl::Status Dispatch(std::vector<std::string> arguments, const Extensions& exte
   if (name == "verify") {
     return UsageError(
         "verify runs models in onnxruntime, which this program does not hold. The command of the "
-        "Python package has it: pip install 'graft-onnx[verify]'");
+        "Python package has it: in graft's sources, run pip install '.[verify]'");
   }
   arguments.erase(arguments.begin());
 

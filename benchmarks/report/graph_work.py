@@ -84,7 +84,8 @@ def verbs(bench: Bench) -> Figures:
 def libprotobuf(bench: Bench) -> Figures:
     rows = []
     for name, model in bench.large_graphs.items():
-        flags = ["--benchmark_format=json", "--benchmark_repetitions=5"]
+        flags = ["--benchmark_format=json", "--benchmark_repetitions=15"]
+        flags.append("--benchmark_enable_random_interleaving=true")
         flags.append(f"--benchmark_min_time={0.01 if bench.is_quick else 0.2}")
         report = subprocess.check_output([os.environ["GRAFT_LIBPROTOBUF"], model, *flags])
         runs = [run for run in json.loads(report)["benchmarks"] if run["run_type"] == "iteration"]

@@ -135,8 +135,8 @@ def runtime(bench: Bench) -> Figures:
             f"export's time, and in {step['graft for onnxruntime']:.2f} with `--target onnxruntime`."
         ),
         "no-gain-headline": (
-            f"BERT, ResNet-18 and a decoder's prompt still take {least:.0%} of the export's time "
-            "at best."
+            "The best that graft does for BERT, ResNet-18 or a decoder's prompt is "
+            f"{least:.2f} of the export's time."
         ),
     }
 

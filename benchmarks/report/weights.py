@@ -43,7 +43,8 @@ def _one_file(bench: Bench, draft: Draft) -> Path:
 
 def _copy_seconds(source: Path) -> float:
     copy = source.with_name("copy")
-    seconds = best_seconds(partial(shutil.copyfile, source, copy), copy)
+    # A first copy can be so slow that it uses up all the time for runs.
+    seconds = min(best_seconds(partial(shutil.copyfile, source, copy), copy) for _ in range(2))
     copy.unlink()
     return seconds
 
@@ -119,14 +120,11 @@ def capped(bench: Bench) -> Figures:
     rows = []
     with _drafted(bench, heavy_models.language_model, 16 * GIB) as draft:
         source, output = draft.save(), draft.folder / "out.onnx"
-        copy = _copy_seconds(draft.folder / "w.bin")
         command = ("prlimit", f"--data={CAP}", os.environ["GRAFT"], "optimize", source, output)
         for flags in ((), *CONVERSIONS):
             usage = measure(*command, *flags, cpu_seconds=1200)
             bench.graft("check", output)
             (draft.folder / "out.onnx.data").unlink()
             job = f"`{' '.join(['optimize', *flags])}`"
-            rows.append(
-                [job, duration(usage.wall), times(usage.wall / copy), size(usage.peak_bytes)]
-            )
-    return {"capped": table(["Job", "graft", "Against the copy", "Memory"], rows)}
+            rows.append([job, duration(usage.wall), size(usage.peak_bytes)])
+    return {"capped": table(["Job", "Time", "Memory"], rows)}

@@ -27,7 +27,7 @@ class UsageTest(CommandTest):
         for arguments, cause in [
             ([], "a verb is required"),
             (["optimise"], "'optimise' is not a verb"),
-            (["verify", BERT, BERT], "pip install 'graft-onnx[verify]'"),
+            (["verify", BERT, BERT], "pip install '.[verify]'"),
             ([*job, "--precision", "half"], "'half' is not float16, bfloat16 or float32"),
             ([*job, "--convert-ports"], "--convert-ports needs --precision"),
             (["optimize", BERT], "OUT is required"),

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "graft/ir/settle.h"
 #include "graft/ir/status.h"
 #include "graft/ops/registry.h"
 #include "graft/passes/precision/floats.h"
@@ -20,6 +21,8 @@ absl::StatusOr<PrecisionReport> ChangePrecision(Model& model, const PrecisionOpt
       options.quantize == Quantization::kNone) {
     return absl::NotFoundError("`keep_float` needs `precision` or `quantize`");
   }
+  // What a rule has made gets the name that the report of an earlier run gave it.
+  if (!options.keep_float.empty()) Settle(model);
   const precision::KeepList keep(options.keep_float);
   GRAFT_RETURN_IF_ERROR(keep.Check(model));
   std::optional<OpRegistry> own_registry;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "graft/ir/settle.h"
 #include "graft/ir/status.h"
 #include "graft/ops/inference.h"
 #include "graft/ops/recipes/quantized.h"
@@ -38,9 +39,7 @@ struct Plan {
   recipes::QuantizedMatrix tensors;
 };
 
-std::string NameOf(const Weight& weight) {
-  return weight.value->name().empty() ? "(unnamed)" : std::string(weight.value->name());
-}
+std::string NameOf(const Weight& weight) { return std::string(weight.value->name()); }
 
 // The innermost graph around all the readers.
 Graph& HomeOf(const Weight& weight) {
@@ -124,6 +123,7 @@ class Quantizer {
   }
 
   absl::StatusOr<std::vector<Plan>> Survey() {
+    Settle(model_);  // The report needs a name for each weight.
     Inference inference(model_, registry_);
     inference.InferAll(model_.graph());
     for (const Function* function : model_.functions()) inference.InferAll(function->body());
@@ -226,8 +226,7 @@ class Quantizer {
     Graph& home = HomeOf(plan.weight);
     const auto add = [&](const Tensor* tensor, std::string_view suffix) -> Value* {
       if (tensor == nullptr) return nullptr;
-      const bool is_named = !plan.weight.value->name().empty();
-      return &home.AddInitializer(*tensor, is_named ? StrCat(name, suffix) : "");
+      return &home.AddInitializer(*tensor, StrCat(name, suffix));
     };
     StoredMatrix& matrix = plan.matrix;
     const Tensor* codes = plan.tensors.codes;

@@ -64,7 +64,9 @@ def _verify(arguments: Sequence[str]) -> int:
     import argparse
 
     parser = argparse.ArgumentParser(
-        "graft verify", description="Compare the results of two models under onnxruntime."
+        "graft verify",
+        description="Compare the results of two models under onnxruntime.",
+        epilog="To compare the two sides of rules instead, see graft verify --rules FILE --help.",
     )
     add = parser.add_argument
     add("a", metavar="A")
@@ -101,7 +103,7 @@ def _verify(arguments: Sequence[str]) -> int:
             min_cosine=options.min_cosine,
         )
     except ModuleNotFoundError as error:
-        sys.exit(f"graft: verify needs {error.name}: pip install 'graft-onnx[verify]'")
+        sys.exit(f"graft: verify needs {error.name}: pip install {error.name}")
     except (ValueError, OSError) as error:
         message = str(error)
         for keyword, flag in _FLAGS.items():
@@ -133,7 +135,7 @@ def _verify_rules(arguments: Sequence[str]) -> int:
     try:
         verdicts = graft.verify_rules(dims=dims, **options)
     except ModuleNotFoundError as error:
-        sys.exit(f"graft: verify needs {error.name}: pip install 'graft-onnx[verify]'")
+        sys.exit(f"graft: verify needs {error.name}: pip install {error.name}")
     except (ValueError, OSError) as error:
         sys.exit(_shown(f"graft: {error}"))
     for name, verdict in verdicts.items():

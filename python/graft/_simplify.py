@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from graft import _native
 from graft._arguments import explained
 from graft._errors import Error
+from graft._feeds import runtime_inputs
 from graft._model import Model, PathName, load
-from graft._verify import runtime_inputs, verify
+from graft._verify import verify
 
 if TYPE_CHECKING:
     import onnx

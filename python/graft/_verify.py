@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graft._arguments import explained
 from graft._distance import Distance, distance, worst
 from graft._errors import Error
+from graft._feeds import Feed, advice_on_dims, random_feed, runtime_inputs
 from graft._ir import Value
 from graft._model import Model, PathName, load
 
 if TYPE_CHECKING:
     import onnx
 
-_DEFAULT_DIM = 2
-_MAX_DIM_TRIALS = 16
 _HIGHEST_MASK = -1e4
 # Inner values fetched in one run, which bounds the memory of the search for a difference.
 _PROBES_PER_RUN = 256
@@ -43,12 +40,6 @@ class Verdict:
 
     def __str__(self) -> str:
         return self.message
-
-
-def runtime_inputs(model: Model) -> list[Value]:
-    """The inputs without a default."""
-    defaults = set(model.graph.initializers)
-    return [value for value in model.graph.inputs if value not in defaults]
 
 
 class _Tolerance(NamedTuple):
@@ -179,77 +170,6 @@ class _Subject:
             raise Error(f"onnxruntime cannot run {self.label}: {error}") from None
 
 
-def _random_feed(
-    models: Sequence[Model],
-    given: Mapping[str, Any],
-    shapes: Mapping[str, Sequence[int]],
-    dims: Mapping[str, int],
-    random: Any,
-) -> tuple[dict[str, Any], list[str | None]]:
-    """The inputs, and the dims whose size is a guess: their symbols, or None."""
-    import numpy as np
-
-    first, second = ({value.name: value for value in runtime_inputs(m)} for m in models)
-    sizes: dict[Any, int] = {}
-    for name, value in first.items():
-        # A size that the second model or the caller fixes holds for the symbol everywhere.
-        fixed = np.shape(given[name]) if name in given else shapes.get(name, second[name].shape)
-        for dim, size in zip(value.shape or (), fixed or ()):
-            if isinstance(dim, str) and isinstance(size, int):
-                sizes[dim] = size
-    sizes.update(dims)
-    feed, guessed = dict(given), []
-    for name, value in first.items():
-        if name in feed:
-            continue
-        declared = shapes.get(name, second[name].shape if value.shape is None else value.shape)
-        if value.dtype is None or declared is None:
-            raise Error(f"input {name!r} is no tensor of known rank, so its data must be given")
-        other = second[name].shape or declared
-        shape = [
-            next((d for d in pair if isinstance(d, int)), sizes.get(pair[0], _DEFAULT_DIM))
-            for pair in zip(declared, other)
-        ]
-        guessed += [
-            dim
-            for dim, twin in zip(declared, other)
-            if not isinstance(dim, int) and not isinstance(twin, int) and dim not in sizes
-        ]
-        # 0 and 1 are valid as nearly any index or mask.
-        data = (
-            random.standard_normal(shape)
-            if value.dtype.kind == "f"
-            else random.integers(0, 2, shape)
-        )
-        if "mask" in name.lower() and shape and value.dtype.kind != "f":
-            data[..., :1] = 1  # What a model gives for a row without any token hangs on rounding.
-        feed[name] = np.asarray(data).astype(str if value.dtype.kind == "O" else value.dtype)
-    return feed, list(dict.fromkeys(guessed))
-
-
-def _advice_on_dims(
-    subject: _Subject,
-    failure: Error,
-    guessed: Sequence[str | None],
-    feed_with: Callable[[Mapping[str, int]], Mapping[str, Any]],
-) -> Error:
-    """For a run that failed on guessed sizes. Most often one dim is the sum of two others."""
-    symbols = [symbol for symbol in guessed if symbol is not None]
-    node = re.search(r"running (\w+) node\. Name:'([^']*)'", str(failure))
-    place = f" (it fails at the {node[1]} node {node[2]!r})" if node else ""
-    start = f"{subject.label} does not run when its dynamic dims are {_DEFAULT_DIM}{place}"
-    for symbol in symbols[:_MAX_DIM_TRIALS]:
-        with contextlib.suppress(Error):
-            subject.run(feed_with({symbol: 2 * _DEFAULT_DIM}), subject.model.graph.output_names)
-            return Error(
-                f"{start}. They depend on each other; it runs with `dims` "
-                f"{f'{symbol}={2 * _DEFAULT_DIM}'!r}"
-            )
-    cures = [f"the sizes of {', '.join(map(repr, symbols))} with `dims`"] if symbols else []
-    cures += ["whole shapes with `shapes`"] if None in guessed else []
-    return Error(f"{start}. Give {' and '.join(cures)}, or real data with `inputs`")
-
-
 def _sources(model: Model, output: str) -> Iterator[str]:
     """The names of the results that `output` depends on, last first."""
     needed = {model.graph.value(output)}
@@ -355,20 +275,22 @@ def verify(
         _check_names(first.model, [*(inputs or ()), *(shapes or ())], [*(dims or ())])
         names = first.model.graph.output_names
 
-        def draw(sizes: Mapping[str, int]) -> tuple[dict[str, Any], list[str | None]]:
+        def draw(sizes: Mapping[str, int]) -> Feed:
             models, fixed = (first.model, second.model), {**(dims or {}), **sizes}
-            return _random_feed(models, inputs or {}, shapes or {}, fixed, random)
+            return random_feed(models, inputs or {}, shapes or {}, fixed, random)
 
         distances: dict[str, Distance] = {}
         failed = None
         for _ in range(runs):
-            feed, guessed = draw({})
+            drawn = draw({})
+            feed = drawn.data
             try:
                 wanted = first.run(feed, names)
             except Error as error:
-                if not guessed or "Non-zero status code" not in str(error):
+                if not drawn.guessed or "Non-zero status code" not in str(error):
                     raise
-                raise _advice_on_dims(first, error, guessed, lambda s: draw(s)[0]) from None
+                advice = advice_on_dims(error, drawn, lambda s: first.run(draw(s).data, names))
+                raise Error(f"{first.label} {advice}") from None
             for name, left, right in zip(names, wanted, second.run(feed, names)):
                 if found := distance(left, right):
                     distances[name] = worst(found, distances.get(name, found))
@@ -377,4 +299,7 @@ def verify(
         if failed is not None:
             return replace(_explain(first, second, *failed, tolerance), distances=distances)
     message = f"the outputs agree in {runs} {'run' if runs == 1 else 'runs'}"
+    for symbol, size in (dims or {}).items():
+        if (used := drawn.sizes.get(symbol, size)) != size:
+            message += f"\n{symbol!r} was {used}, not {size}, where an input's shape fixes it"
     return Verdict(True, message, distances=distances)

@@ -134,3 +134,12 @@ def test_a_refusal_leaves_the_model():
     with pytest.raises(graft.Error, match="is not int4"):
         model.change_precision(quantize="int5")
     assert model.to_bytes() == before
+
+
+def test_a_weight_that_a_rule_made_can_be_kept_by_its_reported_name():
+    def made():
+        model, _ = make("h = MatMul(x, w) k = Constant<value_float = 3.0>() y = Mul(h, k)")
+        return model.optimize()
+
+    (name,) = made().change_precision(quantize="int8").report.errors
+    assert name in made().change_precision(quantize="int8", keep_float=[name]).report.kept_float

@@ -114,7 +114,39 @@ def test_dims_that_depend_on_each_other(tmp_path):
     assert failed.returncode == 1 and "--dim 'total=4'" in failed.stderr
     assert "ONNXRuntimeError" not in failed.stderr
     assert command("verify", path, path, "--dim", "total=4").returncode == 0
-    assert (
-        "sizes of 'new', 'total' with --dim"
-        in command("verify", path, path, "--dim", "past=5").stderr
-    )
+    assert "--dim 'total=7'" in command("verify", path, path, "--dim", "past=5").stderr
+    assert "--dim 'total=14'" in command("verify", path, path, "--dim", "past=5,new=9").stderr
+
+
+def test_a_size_that_the_model_cannot_take(bert):
+    with pytest.raises(graft.Error, match=r"(?s)with sequence=128, batch=2 .*onnxruntime says: ."):
+        graft.verify(bert, bert, dims={"sequence": 128})
+
+
+def test_a_dim_that_is_fixed_otherwise_is_reported(model):
+    fixed = model.copy().fix_inputs(dims={"batch": 7})
+    assert "'batch' was 7, not 3" in str(graft.verify(model, fixed, dims={"batch": 3}))
+    assert "was" not in str(graft.verify(model, fixed, dims={"batch": 7}))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_default_inputs_show_attention_and_its_mask(seed):
+    def attention(scale, penalty):
+        return graft.parse(f"""<ir_version: 10, opset_import: ["" : 18]>
+            g (int64[b,s] ids, int64[b,s] mask) => (float[b,s,1] y)
+            <float[2,1] table = {{1, 2}}, float scale = {{{scale}}}, float low = {{{penalty}}},
+             int64[1] one = {{1}}> {{
+              v = Gather (table, ids)
+              k = Transpose <perm = [0, 2, 1]> (v)
+              scores = MatMul (v, k)
+              scaled = Mul (scores, scale)
+              kept = Cast <to = 9> (mask)
+              row = Unsqueeze (kept, one)
+              lowered = Add (scaled, low)
+              masked = Where (row, scaled, lowered)
+              weights = Softmax (masked)
+              y = MatMul (weights, v)
+            }}""")
+
+    assert not graft.verify(attention(1, -100), attention(2, -100), seed=seed)
+    assert not graft.verify(attention(1, -100), attention(1, 0), seed=seed)
