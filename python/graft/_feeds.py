@@ -42,7 +42,7 @@ def _random_array(name: str, dtype: Any, shape: Sequence[int], random: Any) -> A
             rows[0, :2] = 1
             rows[:, 0] = 1  # What a model gives for a row without any token hangs on rounding.
         elif len(shape) > 1 and dtype.kind in "iu":
-            rows[0, 1:2] = 1 - rows[0, 0]
+            rows[:, 1:2] = 1 - rows[:, :1]
     return data.astype(str if dtype.kind == "O" else dtype)
 
 

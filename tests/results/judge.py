@@ -38,7 +38,14 @@ def session(model: onnx.ModelProto, optimized: bool = False) -> onnxruntime.Infe
 
 def with_runtime(model: onnx.ModelProto) -> Runner:
     loaded = session(model)
-    return lambda feed: loaded.run(None, feed)
+    has_einsum = any(node.op_type == "Einsum" for node in model.graph.node)
+
+    def run(feed: Feed) -> Any:
+        if has_einsum and any(np.size(value) == 0 for value in feed.values()):
+            raise ValueError("onnxruntime's Einsum would divide by zero and kill the process")
+        return loaded.run(None, feed)
+
+    return run
 
 
 def with_reference(model: onnx.ModelProto) -> Runner:
