@@ -83,7 +83,7 @@ def _error(session: ort.InferenceSession, export: ort.InferenceSession, feed: Fe
 def _race(bench: Bench, sessions: dict[str, ort.InferenceSession], feed: Feed) -> dict[str, float]:
     """The fastest run of each. Taking turns spreads the machine's noise over all."""
     runs: dict[str, list[float]] = {name: [] for name in sessions}
-    rounds, seconds = (2, 0) if bench.is_quick else (10, 3)
+    rounds, seconds = (2, 0) if bench.is_quick else (30, 3)
     deadline = time.perf_counter() + seconds
     while len(runs["export"]) < rounds or time.perf_counter() < deadline:
         for name, session in sessions.items():

@@ -43,8 +43,8 @@ def _one_file(bench: Bench, draft: Draft) -> Path:
 
 def _copy_seconds(source: Path) -> float:
     copy = source.with_name("copy")
-    # A first copy can be so slow that it uses up all the time for runs.
-    seconds = min(best_seconds(partial(shutil.copyfile, source, copy), copy) for _ in range(2))
+    # The first copies can be so slow that each uses up all the time for runs.
+    seconds = min(best_seconds(partial(shutil.copyfile, source, copy), copy) for _ in range(4))
     copy.unlink()
     return seconds
 
