@@ -102,8 +102,6 @@ def _verify(arguments: Sequence[str]) -> int:
             max_error=options.max_error,
             min_cosine=options.min_cosine,
         )
-    except ModuleNotFoundError as error:
-        sys.exit(f"graft: verify needs {error.name}: pip install {error.name}")
     except (ValueError, OSError) as error:
         message = str(error)
         for keyword, flag in _FLAGS.items():
@@ -134,8 +132,6 @@ def _verify_rules(arguments: Sequence[str]) -> int:
     dims = {symbol: size for each in options.pop("dim") for symbol, size in each.items()}
     try:
         verdicts = graft.verify_rules(dims=dims, **options)
-    except ModuleNotFoundError as error:
-        sys.exit(f"graft: verify needs {error.name}: pip install {error.name}")
     except (ValueError, OSError) as error:
         sys.exit(_shown(f"graft: {error}"))
     for name, verdict in verdicts.items():
@@ -147,7 +143,10 @@ def main() -> int:
     arguments = sys.argv[1:]
     if arguments[:1] == ["verify"]:
         has_rules = any(argument.partition("=")[0] == "--rules" for argument in arguments)
-        return (_verify_rules if has_rules else _verify)(arguments[1:])
+        try:
+            return (_verify_rules if has_rules else _verify)(arguments[1:])
+        except ModuleNotFoundError as error:
+            sys.exit(f"graft: verify needs {error.name}: pip install {error.name}")
     if arguments in (["--help"], ["-h"]):
         status = os.spawnv(os.P_WAIT, _NATIVE, ["graft", *arguments])
         print("\nWith onnxruntime:")
