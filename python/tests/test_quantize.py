@@ -138,8 +138,9 @@ def test_a_refusal_leaves_the_model():
 
 def test_a_weight_that_a_rule_made_can_be_kept_by_its_reported_name():
     def made():
-        model, _ = make("h = MatMul(x, w) k = Constant<value_float = 3.0>() y = Mul(h, k)")
-        return model.optimize()
+        # The scale goes into a copy of the shared weight, and the copy has no name.
+        scaled = "k = Constant<value_float = 3.0>() h = MatMul(x, s) g = Mul(h, k)"
+        return make(f"{scaled} r = Relu(g) y = MatMul(r, s)")[0].optimize()
 
-    (name,) = made().change_precision(quantize="int8").report.errors
+    (name,) = made().change_precision(quantize="int8").report.errors.keys() - {"s"}
     assert name in made().change_precision(quantize="int8", keep_float=[name]).report.kept_float

@@ -119,7 +119,8 @@ def test_dims_that_depend_on_each_other(tmp_path):
 
 
 def test_a_size_that_the_model_cannot_take(bert):
-    with pytest.raises(graft.Error, match=r"(?s)with sequence=128, batch=2 .*onnxruntime says: ."):
+    advice = r"(?s)with sequence=128, batch=2 .*sizes of 'batch' with .*onnxruntime says: ."
+    with pytest.raises(graft.Error, match=advice):
         graft.verify(bert, bert, dims={"sequence": 128})
 
 
